@@ -44,6 +44,8 @@ mod registers;
 mod report;
 mod session;
 mod source;
+pub mod timing;
+mod toml_node;
 mod tools;
 mod trace;
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{Approximations, Checks, Chip, Error, Fault, Llc, Trace};
+use crate::{Approximations, Checks, Chip, Error, Fault, Llc, Trace, timing};
 
 /// How to compile and run. The default does what the launch file says, with the usual checks.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +42,8 @@ pub struct Options {
     pub backend: BackendOptions,
     /// Where to tell what each instruction does. The emulator then runs on one thread.
     pub trace: Option<Trace>,
+    /// Whether to count cycles, and how. The emulator then runs on one thread.
+    pub timing: Option<timing::Settings>,
     pub(crate) seeks_causes: Causes,
 }
 

@@ -37,7 +37,7 @@ fn si(name: &str) -> Option<Vec<Dword>> {
         .chain([Register::SCC])
         .filter(|it| !it.to_string().contains('['));
     let registers: Vec<_> = match named.find(|it| it.to_string() == name) {
-        Some(it) if !name[1..].starts_with('1') => (0..it.count).map(|n| it.dword(n)).collect(),
+        Some(it) if !name[1..].starts_with('1') => it.dwords().collect(),
         _ => match name.split_at_checked(1)? {
             ("v", rest) => numbers(rest, 256)?.map(Register::vgpr).collect(),
             ("s", rest) => numbers(rest, Register::FLAT_SCRATCH.index)?

@@ -145,6 +145,8 @@ pub struct LaunchReport {
     pub name: String,
     /// Instructions that wavefronts issued: machine instructions if the emulator ran, else IR ones.
     pub instructions: u64,
+    /// How long it took, if [`crate::Options::timing`] asked and the emulator ran it to its end.
+    pub timing: Option<crate::timing::Timing>,
     /// Why it did not pass, and any warnings.
     pub findings: Vec<Finding>,
     /// Elements that were compared with `expect`, or between the engines.

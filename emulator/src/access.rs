@@ -24,6 +24,20 @@ pub(crate) struct Context<'a> {
     pub lds: Vec<u32>,
     /// The memory that the current instruction has touched, if anything observes the run.
     pub touches: Option<Vec<Touch>>,
+    /// The addresses of the texels that it has read, if the run is timed.
+    pub texels: Option<Vec<u64>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(memory: &'a Memory<'a>, gds: &'a Gds, lds_bytes: u32, is_timed: bool) -> Self {
+        Self {
+            memory,
+            gds,
+            lds: vec![0; lds_bytes as usize / 4],
+            touches: None,
+            texels: is_timed.then(Vec::new),
+        }
+    }
 }
 
 /// Which memory an access went to.

@@ -23,6 +23,7 @@ mod si;
 mod stage;
 mod step;
 mod texture;
+pub mod timing;
 pub mod trace;
 mod transfer;
 
@@ -31,6 +32,6 @@ pub use dispatch::{
     PRIVATE_APERTURE, REGION_ADDRESSES, Region, SCRATCH_ADDRESS, SHARED_APERTURE,
 };
 pub use finding::{Finding, FindingKind, Outcome, Status};
-pub use program::{Error, Program};
+pub use program::{Error, Observers, Program};
 pub use shader::{FetchResource, GprChannel, ShaderState};
 pub use stage::{Export, Parameters, WaveInputs, WaveOutputs};

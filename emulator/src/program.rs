@@ -7,6 +7,7 @@ use wavestep_isa::object::{CodeObject, Kernel};
 
 use crate::image::{Image, Segment};
 use crate::memory::{Loan, Memory};
+use crate::timing::Timer;
 use crate::trace::Tracer;
 use crate::{Dispatch, Options, Outcome, Region, r600, si};
 
@@ -14,6 +15,15 @@ use crate::{Dispatch, Options, Outcome, Region, r600, si};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub(crate) String);
+
+/// What follows a launch.
+#[derive(Clone, Copy, Default)]
+pub struct Observers<'a> {
+    /// Is told what each instruction does.
+    pub tracer: Option<&'a Tracer<'a>>,
+    /// Counts the cycles.
+    pub timer: Option<&'a Timer>,
+}
 
 /// Code that is mapped, relocated and ready to launch any number of times.
 #[derive(Debug)]
@@ -80,31 +90,21 @@ impl Program {
         regions: &mut [Region<'_>],
         options: &Options,
     ) -> Result<Outcome, Error> {
-        self.launch(dispatch, regions, options, None)
+        self.observe(dispatch, regions, options, Observers::default())
     }
 
-    /// Runs one launch on one thread, and tells `tracer` what its wavefronts do.
-    pub fn trace(
+    /// Runs one launch for `observers` to follow. If there is any, it takes one thread.
+    pub fn observe(
         &self,
         dispatch: &Dispatch,
         regions: &mut [Region<'_>],
         options: &Options,
-        tracer: &Tracer<'_>,
+        observers: Observers<'_>,
     ) -> Result<Outcome, Error> {
-        let options = Options {
-            threads: Some(NonZeroUsize::MIN),
-            ..options.clone()
-        };
-        self.launch(dispatch, regions, &options, Some(tracer))
-    }
-
-    fn launch(
-        &self,
-        dispatch: &Dispatch,
-        regions: &mut [Region<'_>],
-        options: &Options,
-        tracer: Option<&Tracer<'_>>,
-    ) -> Result<Outcome, Error> {
+        let mut options = options.clone();
+        if observers.tracer.is_some() || observers.timer.is_some() {
+            options.threads = Some(NonZeroUsize::MIN);
+        }
         let loans: Vec<_> = (regions.iter_mut().map(Loan::new)).collect::<Result<_, _>>()?;
         let segments = self.image.segments.iter();
         let data: Vec<_> = (segments.clone().filter_map(Segment::writable_copy)).collect();
@@ -117,7 +117,7 @@ impl Program {
         } else {
             si::run
         };
-        run(self, dispatch, &memory, options, tracer)
+        run(self, dispatch, &memory, &options, observers)
     }
 }
 

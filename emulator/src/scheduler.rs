@@ -36,6 +36,9 @@ pub(crate) trait Machine {
     /// Every wavefront of the group has reached a barrier, or ended.
     fn barrier(&mut self);
 
+    /// Every wavefront of the group has ended.
+    fn end_group(&mut self);
+
     fn issued(wave: &Self::Wave) -> u64;
 
     fn into_findings(self) -> Vec<Finding>;
@@ -99,6 +102,7 @@ impl<M: Machine> Scheduler<M> {
                 }
             }
         }
+        self.machine.end_group();
         Ok(())
     }
 

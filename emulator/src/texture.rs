@@ -3,13 +3,15 @@
 //! Coordinates become fixed-point numbers with eight fraction bits, which Direct3D requires and the
 //! hardware is assumed to keep to.
 
+use std::cell::RefCell;
+
 use wavestep_isa::Chip;
 use wavestep_isa::texture::{Filter, Image, Level, OtherKind, Sampler, Wrap};
 
-use crate::access::find;
+use crate::access::{Context, find};
 use crate::lanes::{Lanes, each_lane};
 use crate::math::float::from_half;
-use crate::memory::{Allocation, Memory, Word};
+use crate::memory::{Allocation, Word};
 use crate::problem::{Problem, Verdict};
 use crate::rows::Spare;
 use crate::transfer::Action;
@@ -96,17 +98,20 @@ struct Texture<'m> {
     image: Image,
     /// From the base level on.
     planes: Vec<Plane<'m>>,
+    /// Takes the address of each texel that is read.
+    read: Option<RefCell<&'m mut Vec<u64>>>,
 }
 
 /// Serves `request` for `lanes`, and leaves the four channels in `results`.
 pub(crate) fn serve(
-    (chip, memory): (Chip, &Memory<'_>),
+    (chip, context): (Chip, &mut Context<'_>),
     descriptor: &[u32; 8],
     request: Request<'_>,
     lanes: u64,
     results: &mut [Spare; 4],
 ) -> Verdict {
     let image = Image::from_words(descriptor, chip).map_err(other_kind)?;
+    let memory = context.memory;
     let plane = |number| {
         let level = image.level(number);
         let [width, height] = level.size.map(u64::from);
@@ -118,7 +123,12 @@ pub(crate) fn serve(
     let planes = (image.levels[0]..=image.levels[1])
         .map(plane)
         .collect::<Result<_, _>>()?;
-    let texture = Texture { image, planes };
+    let read = context.texels.as_mut().map(RefCell::new);
+    let texture = Texture {
+        image,
+        planes,
+        read,
+    };
     let sampler = match &request {
         Request::Sample(it) => Some(Sampler::from_words(&it.sampler, chip).map_err(other_kind)?),
         _ => None,
@@ -163,6 +173,10 @@ impl Texture<'_> {
     fn texel(&self, &(level, allocation, start): &Plane<'_>, x: u32, y: u32) -> Color {
         let texels = self.image.texels;
         let first = start + (y * level.pitch + x) * texels.bytes();
+        if let Some(read) = &self.read {
+            read.borrow_mut()
+                .push(allocation.address + u64::from(first));
+        }
         let mut color = [0.0, 0.0, 0.0, 1.0];
         for (channel, value) in (0..texels.channels).zip(&mut color) {
             let byte = first + channel * texels.bits / 8;

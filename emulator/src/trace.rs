@@ -13,7 +13,7 @@ use crate::access::{self, Context, Touch};
 use crate::lanes::{Lanes, each_lane};
 use crate::memory::Word;
 
-/// Receives what some wavefronts do. See [`crate::Program::trace`].
+/// Receives what some wavefronts do. See [`crate::Program::observe`].
 pub struct Tracer<'a> {
     /// The wavefronts to follow, counted through the grid with x fastest.
     pub waves: Range<u64>,

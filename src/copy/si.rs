@@ -24,7 +24,7 @@ fn tuple(dwords: &[Dword]) -> Option<Register> {
 }
 
 fn dwords(register: Register) -> impl Iterator<Item = Dword> {
-    (0..register.count).map(move |index| Dword::Si(register.dword(index)))
+    register.dwords().map(Dword::Si)
 }
 
 /// Whether it moves a boolean between a lane mask and one register.

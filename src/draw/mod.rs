@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 use crate::launch::Draw;
 use crate::options::Causes;
 use crate::session::{Carried, Engines};
+use crate::timing::Stopwatch;
 use crate::{Chip, Error, Finding, LaunchReport, Options, Status};
 use bindings::Bindings;
 use runner::Runner;
@@ -39,12 +40,15 @@ pub(crate) fn draw(
     for (emulates, is_wanted) in [(false, engines.interprets), (true, engines.emulates)] {
         if is_wanted {
             report.instructions = 0;
+            let stopwatch =
+                Stopwatch::start(options, chip, &["vertex", "pixel"])?.filter(|_| emulates);
             let mut runner = Runner {
                 shaders: &shaders,
                 bindings: &mut bindings,
                 options,
                 emulates,
                 batches: None,
+                stopwatch: stopwatch.as_ref(),
                 report,
             };
             // Where the source has no meaning, no binary can be wrong.
@@ -52,6 +56,7 @@ pub(crate) fn draw(
                 break;
             };
             frames.push(frame);
+            report.timing = stopwatch.map(Stopwatch::stop).transpose()?;
         }
     }
     if let [expected, actual] = &frames[..] {
@@ -71,6 +76,7 @@ pub(crate) fn draw(
                 options,
                 emulates,
                 batches: Some(&mut batches),
+                stopwatch: None,
                 report: &mut again,
             };
             pipeline::render(draw, &mut runner)?;

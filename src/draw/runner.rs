@@ -19,6 +19,7 @@ use super::shader::Shader;
 use crate::engine::{Execution, interpret};
 use crate::explain::{Subject, exports_differ};
 use crate::launch::Registers;
+use crate::timing::Stopwatch;
 use crate::trace::{Recording, Trace};
 use crate::{Error, LaunchReport, Options};
 
@@ -34,6 +35,7 @@ pub(super) struct Runner<'r, 'd> {
     /// Where the draw is run again to find the cause of a difference: the interpreter's inputs for
     /// each batch, which its pass leaves for the emulator's.
     pub batches: Option<&'r mut VecDeque<Vec<WaveInputs>>>,
+    pub stopwatch: Option<&'r Stopwatch>,
     pub report: &'r mut LaunchReport,
 }
 
@@ -326,8 +328,13 @@ impl Runner<'_, '_> {
         let mut dispatch = emulator::Dispatch::of_stage(entry, waves.collect());
         dispatch.function = info.as_ref().map(|it| it.name.clone());
         let trace = trace.filter(|it| it.follows_vertices != shader.is_pixel);
-        let (execution, outputs) =
-            machine.dispatch(&dispatch, self.bindings.regions(), self.options, trace)?;
+        let timer = self.stopwatch.map(|it| it.timer(shader.is_pixel.into()));
+        let (execution, outputs) = machine.dispatch(
+            &dispatch,
+            self.bindings.regions(),
+            self.options,
+            (trace, timer),
+        )?;
         let export = |emulator::Export {
                           target,
                           channel,

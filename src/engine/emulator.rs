@@ -1,7 +1,8 @@
 //! Launches on the emulator.
 
+use wavestep_emulator::timing::Timer;
 use wavestep_emulator::{
-    self as emulator, Dispatch, Entry, FindingKind, KernelEntry, Region, WaveOutputs,
+    self as emulator, Dispatch, Entry, FindingKind, KernelEntry, Observers, Region, WaveOutputs,
 };
 use wavestep_isa::Chip;
 use wavestep_isa::object::{Abi, CodeObject, KernelInfo};
@@ -13,6 +14,7 @@ use crate::error::quoted_list;
 use crate::launch::{Launch, Registers};
 use crate::layout::{self, Layout, RuntimeMemory, Signature, addresses};
 use crate::program::{Binary, Lines, check_runs_kernels};
+use crate::timing::{Stopwatch, Timing};
 use crate::{Buffer, Diagnostic, Error, Finding, Options, Status, Trace};
 
 /// The emulator, with a binary loaded.
@@ -128,16 +130,19 @@ impl Emulator {
         layout: &Layout<'_>,
         buffers: &mut [Buffer],
         options: &Options,
-    ) -> Result<Execution, Error> {
+    ) -> Result<(Execution, Option<Timing>), Error> {
         let (dispatch, mut runtime) = self.prepare(callee, layout)?;
-        Ok(self
-            .dispatch(
-                &dispatch,
-                layout.regions(buffers, &mut runtime),
-                options,
-                options.trace.as_ref(),
-            )?
-            .0)
+        let stopwatch = Stopwatch::start(options, layout.chip, &["kernel"])?;
+        let observers = (
+            options.trace.as_ref(),
+            stopwatch.as_ref().map(|it| it.timer(0)),
+        );
+        let regions = layout.regions(buffers, &mut runtime);
+        let (execution, _) = self.dispatch(&dispatch, regions, options, observers)?;
+        let timing = stopwatch
+            .filter(|_| execution.completed)
+            .map(Stopwatch::stop);
+        Ok((execution, timing.transpose()?))
     }
 
     fn prepare(
@@ -184,7 +189,7 @@ impl Emulator {
         dispatch: &Dispatch,
         regions: impl Iterator<Item = layout::Region<'m>>,
         options: &Options,
-        trace: Option<&Trace>,
+        (trace, timer): (Option<&Trace>, Option<&Timer>),
     ) -> Result<(Execution, Vec<WaveOutputs>), Error> {
         let mut settings = emulator::Options::default();
         settings.threads = options.threads;
@@ -205,9 +210,17 @@ impl Emulator {
                 (&self.program, &self.lines),
                 dispatch,
                 &mut regions,
-                &settings,
+                (&settings, timer),
             ),
-            None => self.program.run(dispatch, &mut regions, &settings),
+            None => self.program.observe(
+                dispatch,
+                &mut regions,
+                &settings,
+                Observers {
+                    tracer: None,
+                    timer,
+                },
+            ),
         };
         let outcome = outcome.map_err(|error| Error::invalid(error.to_string()))?;
         let execution = Execution {

@@ -83,6 +83,7 @@ impl Rerun<'_> {
     fn emulate(&self, trace: Trace) -> Result<(), Error> {
         let options = Options {
             trace: Some(trace),
+            timing: None,
             checks: Default::default(),
             ..self.options.clone()
         };

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::node::{Node, Table};
 use super::registers::read_dwords;
 use crate::data::{MAX_BUFFER_BYTES, Random, npy};
 use crate::error::quoted_list;
 use crate::layout::addresses::{self, MAX_BUFFERS};
+use crate::toml_node::{Node, Table};
 use crate::{Buffer, ElementType, Error, Place};
 
 /// A buffer as the launch file describes it.

@@ -8,8 +8,8 @@ use wavestep_isa::texture::{Filter, Image, Sampler, Wrap};
 
 use super::argument::Bytes;
 use super::buffer::Buffers;
-use super::node::{Node, Table};
 use super::{BufferSpec, ProgramSpec, Registers, placed_string, read_program, read_words};
+use crate::toml_node::{Node, Table};
 use crate::{ElementType, Error, Place};
 
 #[derive(Clone, Debug)]

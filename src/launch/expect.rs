@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::buffer::{BufferSpec, check_fits, open_array};
-use super::node::{Node, Table};
 use crate::data::npy;
+use crate::toml_node::{Node, Table};
 use crate::{Error, Place};
 
 #[derive(Clone, Debug)]

@@ -6,14 +6,12 @@ mod buffer;
 mod draw;
 mod expect;
 mod grid;
-mod node;
 mod registers;
 mod shader;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use toml::de::DeTable;
 use wavestep_isa::Chip;
 
 pub(crate) use argument::{Argument, ArgumentValue, Bytes};
@@ -25,9 +23,9 @@ pub(crate) use grid::Grid;
 pub(crate) use registers::Registers;
 
 use crate::source::Source;
+use crate::toml_node::{Node, Table};
 use crate::{BackendOptions, Error, Place};
 use buffer::Buffers;
-use node::{Node, Table};
 
 /// The most arguments of one launch.
 const MAX_ARGUMENTS: usize = 4096;
@@ -98,23 +96,28 @@ impl LaunchFile {
     }
 
     fn from_source(source: Arc<Source>) -> Result<Self, Error> {
-        let document = DeTable::parse(&source.text).map_err(|error| {
-            let place = source.span(error.span().unwrap_or_default());
-            let error = Error::invalid(error.message()).at(place);
-            match source.path.extension().is_some_and(|it| it == "toml") {
-                true => error,
-                false => {
-                    error.help("this must be a launch file, in TOML; `--program` names a program")
-                }
-            }
-        })?;
-        let root = Table::new(&source, document.get_ref(), 0..0);
+        let is_toml = source
+            .path
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("toml"));
+        let mut has_parsed = false;
+        let read = Table::read(&source, |root| {
+            has_parsed = true;
+            Self::from_table(&source, &root)
+        });
+        read.map_err(|error| match is_toml || has_parsed {
+            true => error,
+            false => error.help("this must be a launch file, in TOML; `--program` names a program"),
+        })
+    }
+
+    fn from_table(source: &Arc<Source>, root: &Table<'_>) -> Result<Self, Error> {
         let keys = [
             "program", "words", "options", "target", "backend", "buffers", "launch", "draw",
         ];
         root.allow("a launch file", &keys)?;
 
-        let program = read_program(&root, source.folder())?;
+        let program = read_program(root, source.folder())?;
         let mut buffers = Buffers::new(source.folder());
         for node in root.optional("buffers", Node::list)?.unwrap_or_default() {
             buffers.define_shared(&node.table()?)?;

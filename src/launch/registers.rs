@@ -10,8 +10,8 @@ use wavestep_isa::object::{KernelInfo, Resources as Family};
 use wavestep_isa::si::{BufferDescriptor, Resources};
 
 use super::buffer::Buffers;
-use super::node::{Node, Table};
 use super::shader;
+use crate::toml_node::{Node, Table};
 use crate::{Error, Place};
 
 const LANES: usize = 64;

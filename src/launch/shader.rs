@@ -5,9 +5,9 @@ use wavestep_isa::Chip;
 use wavestep_isa::r600::{Channel, Resources};
 
 use super::buffer::Buffers;
-use super::node::{Node, Table};
 use super::registers::{numbered, read_dwords, read_lanes};
 use crate::Error;
+use crate::toml_node::{Node, Table};
 
 const CONSTANTS: u32 = 256;
 const CONSTANT_BUFFERS: u32 = 16;

@@ -79,6 +79,9 @@ impl Kernels {
         if ir.is_some() {
             check_runs_kernels(chip)?;
         }
+        if let Some(settings) = &options.timing {
+            settings.parameters(chip)?;
+        }
         let (mut failures, mut dumps) = Default::default();
         if let (true, None, Some(ir), Some(llc)) = (emulates, &binary, &ir, &options.llc) {
             binary = Some(llc.compile(ir, chip, options.backend.optimize)?);
@@ -146,7 +149,9 @@ impl Kernels {
                 let (execution, marks) = interpreter.run(&layout, &mut buffers, options)?;
                 // Where the source has no meaning, no binary can be wrong.
                 if record(execution, report) {
-                    let mut execution = emulator.run(&callee, &layout, &mut emulated, options)?;
+                    let (mut execution, timing) =
+                        emulator.run(&callee, &layout, &mut emulated, options)?;
+                    report.timing = timing;
                     // The poison may have had other bits in the binary, and led it astray.
                     if !execution.completed && marks.report.poison_use.is_some() {
                         for finding in &mut execution.findings {
@@ -192,7 +197,8 @@ impl Kernels {
                 }
             }
             (None, Some(emulator)) => {
-                let execution = emulator.run(&callee, &layout, &mut buffers, options)?;
+                let (execution, timing) = emulator.run(&callee, &layout, &mut buffers, options)?;
+                report.timing = timing;
                 if record(execution, report) {
                     check_expectations(&layout, &buffers, None, report)?;
                 }

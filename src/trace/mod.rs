@@ -7,6 +7,8 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use wavestep_emulator::Observers;
+use wavestep_emulator::timing::Timer;
 use wavestep_emulator::trace::{Detail, Record, Tracer};
 use wavestep_emulator::{self as emulator, Dispatch, Outcome, Region};
 
@@ -86,7 +88,7 @@ impl Trace {
         (program, lines): (&emulator::Program, &Lines),
         dispatch: &Dispatch,
         regions: &mut [Region<'_>],
-        options: &emulator::Options,
+        (options, timer): (&emulator::Options, Option<&Timer>),
     ) -> Result<Outcome, emulator::Error> {
         let before = *locked(&self.started);
         *locked(&self.started) += dispatch.wavefronts.as_ref().map_or(0, |it| it.len() as u64);
@@ -107,7 +109,15 @@ impl Trace {
             detail: self.detail,
             sink: &sink,
         };
-        program.trace(dispatch, regions, options, &tracer)
+        program.observe(
+            dispatch,
+            regions,
+            options,
+            Observers {
+                tracer: Some(&tracer),
+                timer,
+            },
+        )
     }
 }
 

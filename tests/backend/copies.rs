@@ -14,10 +14,6 @@ const VCC: Register = Register::VCC;
 /// What each lane sees in each register.
 type State = BTreeMap<Register, [u32; LANES]>;
 
-fn dwords(register: Register) -> impl Iterator<Item = Register> {
-    (0..register.count).map(move |index| register.dword(index))
-}
-
 /// The assembly that sets the registers up, and what they then hold.
 fn start(count: u8, scc: bool) -> (Vec<String>, State) {
     let (mut lines, mut state) = (Vec::new(), State::new());
@@ -59,17 +55,18 @@ fn result(state: &State, to: Register, from: Operand) -> Vec<[u32; LANES]> {
     };
     let first = state[&from.dword(0)];
     match (to.file, to.count, from.file, from.count) {
-        (File::Scc, ..) => vec![[dwords(from).any(|dword| state[&dword][0] != 0).into(); LANES]],
+        (File::Scc, ..) => vec![[from.dwords().any(|dword| state[&dword][0] != 0).into(); LANES]],
         (_, 2, File::Scc, _) => vec![[first[0].wrapping_neg(); LANES]; 2],
         (File::Scalar, 2, _, 1) => vec![
             [u32::from(first[0] != 0) | u32::from(first[1] != 0) << 1; LANES],
             [0; LANES],
         ],
         (File::Vector, 1, _, 2) => vec![[first[0] & 1, first[0] >> 1 & 1]],
-        (File::Scalar, ..) => dwords(from)
+        (File::Scalar, ..) => from
+            .dwords()
             .map(|dword| [state[&dword][0]; LANES])
             .collect(),
-        _ => dwords(from).map(|dword| state[&dword]).collect(),
+        _ => from.dwords().map(|dword| state[&dword]).collect(),
     }
 }
 
@@ -93,7 +90,7 @@ fn perform(copies: &[ParallelCopy], count: u8) {
         after.extend(
             copy.moves
                 .iter()
-                .flat_map(|&(to, from)| dwords(to).zip(result(&before, to, from))),
+                .flat_map(|&(to, from)| to.dwords().zip(result(&before, to, from))),
         );
         lines.extend(
             setup

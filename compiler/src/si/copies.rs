@@ -58,10 +58,6 @@ fn is_pair(register: Register) -> bool {
     register.file == File::Scalar && register.count == 2 && register.index.is_multiple_of(2)
 }
 
-fn dwords(register: Register) -> impl Iterator<Item = Register> {
-    (0..register.count).map(move |index| register.dword(index))
-}
-
 /// The aligned SGPR pair that holds `register`.
 fn pair_of(register: Register) -> Register {
     Register {
@@ -89,7 +85,7 @@ impl ParallelCopy {
     pub fn instructions(&self) -> Result<Vec<Instruction>, CopyError> {
         let (mut moves, mut constants, mut written) = (Vec::new(), Vec::new(), BTreeSet::new());
         for &(to, from) in &self.moves {
-            if let Some(twice) = dwords(to).find(|&dword| !written.insert(dword)) {
+            if let Some(twice) = to.dwords().find(|&dword| !written.insert(dword)) {
                 return Err(CopyError::WrittenTwice(twice));
             }
             match if from == Operand::Scc {
@@ -97,9 +93,11 @@ impl ParallelCopy {
             } else {
                 from
             } {
-                Operand::Register(from) if from.count == to.count => {
-                    moves.extend(dwords(to).zip(dwords(from)).filter(|(to, from)| to != from))
-                }
+                Operand::Register(from) if from.count == to.count => moves.extend(
+                    to.dwords()
+                        .zip(from.dwords())
+                        .filter(|(to, from)| to != from),
+                ),
                 Operand::Register(from) => moves.push((to, from)),
                 Operand::Inline(inline) if to.count == 1 => constants.push((to, inline.bits32())),
                 Operand::Literal(bits) if to.count == 1 => constants.push((to, bits)),
@@ -116,7 +114,7 @@ impl ParallelCopy {
         let mut free: Vec<_> = self
             .free
             .iter()
-            .flat_map(|&free| dwords(free))
+            .flat_map(|&free| free.dwords())
             .filter(|&dword| !is_involved(dword))
             .collect();
         let mut code = Vec::new();
@@ -178,7 +176,7 @@ fn spare_for(held: Register, free: &[Register]) -> Option<Register> {
             ..first
         });
     candidates.find(|&spare| {
-        (held.count == 1 || is_pair(spare)) && dwords(spare).all(|dword| free.contains(&dword))
+        (held.count == 1 || is_pair(spare)) && spare.dwords().all(|dword| free.contains(&dword))
     })
 }
 

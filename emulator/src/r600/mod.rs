@@ -4,6 +4,7 @@
 //! - [`node`] holds a CF instruction with its clause, which [`translate`] turns into steps once.
 //!   A clause is straight-line code, so PV, PS, AR and the LDS queue are all resolved there.
 //! - [`control`] executes CF instructions on the control [`stack`].
+//! - [`timing`] describes instructions to the timing model.
 //! - [`worker`] runs wavefronts, one node at a time.
 //! - [`check`] has the opt-in checks, which follow the [`effect`]s that steps declare, as
 //!   the [`recorder`] does for a tracer.
@@ -17,6 +18,7 @@ mod private;
 mod recorder;
 mod setup;
 mod stack;
+mod timing;
 mod translate;
 mod wave;
 mod worker;
@@ -26,18 +28,17 @@ use worker::Worker;
 
 use crate::access::Gds;
 use crate::memory::Memory;
-use crate::trace::Tracer;
-use crate::{Dispatch, Error, Options, Outcome, Program, launch};
+use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
 
 pub(crate) fn run(
     program: &Program,
     dispatch: &Dispatch,
     memory: &Memory<'_>,
     options: &Options,
-    tracer: Option<&Tracer<'_>>,
+    observers: Observers<'_>,
 ) -> Result<Outcome, Error> {
     let (mut setup, gds) = (Setup::new(program, dispatch, memory, options)?, Gds::new());
-    setup.tracer = tracer;
+    setup.observers = observers;
     let worker = || Worker::new(&setup, memory, &gds);
     let outcome = launch::run(&setup.grid, options, worker);
     Ok(Outcome {

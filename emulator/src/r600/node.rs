@@ -81,6 +81,8 @@ pub(super) struct Piece {
     pub effects: Vec<(usize, Site, Effect)>,
     /// Its ALU groups or fetches.
     pub issued: u32,
+    /// The instructions of each.
+    pub issues: Vec<Vec<Site>>,
 }
 
 pub(super) struct Node {

@@ -17,10 +17,9 @@ use crate::problem::Problem;
 use crate::program::check_limit;
 use crate::rows::{JUNK, Row};
 use crate::stage::Collector;
-use crate::trace::Tracer;
 use crate::{
-    Dispatch, Entry, Error, FetchResource, FindingKind, GprChannel, KernelEntry, Options, Program,
-    REGION_ADDRESSES, ShaderState, WaveInputs,
+    Dispatch, Entry, Error, FetchResource, FindingKind, GprChannel, KernelEntry, Observers,
+    Options, Program, REGION_ADDRESSES, ShaderState, WaveInputs,
 };
 
 /// The fetch resources that a driver binds for a kernel.
@@ -94,7 +93,7 @@ impl AluConstants {
 /// All that is fixed for one launch.
 pub(super) struct Setup<'a> {
     pub options: &'a Options,
-    pub tracer: Option<&'a Tracer<'a>>,
+    pub observers: Observers<'a>,
     pub chip: Chip,
     pub facts: &'static R600Info,
     pub grid: Grid,
@@ -166,7 +165,7 @@ impl<'a> Setup<'a> {
         let file = (ConstantSpace::File, state.constant_file.clone());
         let setup = Self {
             options,
-            tracer: None,
+            observers: Observers::default(),
             chip,
             facts: chip.r600(),
             grid,
@@ -217,7 +216,7 @@ impl<'a> Setup<'a> {
 
     /// Whether anything follows what steps do.
     pub fn is_observed(&self) -> bool {
-        self.is_checked() || self.tracer.is_some()
+        self.is_checked() || self.observers.tracer.is_some()
     }
 
     /// Whether an opt-in check does.

@@ -5,13 +5,14 @@ use super::effect::Effect;
 use super::node::{Instruction, Node, Piece, Site, Unreadable};
 use super::recorder::Recorder;
 use super::wave::{Mask, Wave};
-use super::{Setup, control};
+use super::{Setup, control, timing};
 use crate::access::{Context, Gds};
 use crate::grid::{Group, ItemIds};
 use crate::memory::Memory;
 use crate::problem::{Findings, Problem, Verdict};
 use crate::rows::{Constants, JUNK};
 use crate::scheduler::{Exit, Machine, end_of_turn};
+use crate::timing::Logger;
 use crate::{Finding, FindingKind, Status};
 
 pub(super) struct Worker<'a> {
@@ -24,12 +25,8 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(setup: &'a Setup<'a>, memory: &'a Memory<'a>, gds: &'a Gds) -> Self {
-        let context = Context {
-            memory,
-            gds,
-            lds: vec![0; setup.lds_bytes as usize / 4],
-            touches: None,
-        };
+        let logger = timing::logger(setup);
+        let context = Context::new(memory, gds, setup.lds_bytes, logger.is_some());
         Self {
             nodes: Vec::new(),
             constants: Constants::default(),
@@ -38,8 +35,9 @@ impl<'a> Worker<'a> {
                 setup,
                 context,
                 watchers: Watchers::new(setup, memory),
-                recorder: setup.tracer.map(Recorder::new),
+                recorder: setup.observers.tracer.map(Recorder::new),
                 is_traced: false,
+                logger,
                 findings: Findings::default(),
             },
         }
@@ -144,6 +142,10 @@ impl Machine for Worker<'_> {
         self.executor.watchers.barrier();
     }
 
+    fn end_group(&mut self) {
+        self.executor.logger.iter_mut().for_each(Logger::end_group);
+    }
+
     fn issued(wave: &Box<Wave>) -> u64 {
         wave.issued
     }
@@ -161,13 +163,15 @@ struct Executor<'a> {
     recorder: Option<Recorder<'a>>,
     /// Whether the recorder follows the wavefront whose turn it is.
     is_traced: bool,
+    logger: Option<Logger<'a>>,
     findings: Findings,
 }
 
 impl<'a> Executor<'a> {
     fn turn_to(&mut self, wave: &Wave) {
         self.is_traced = (self.recorder.as_ref()).is_some_and(|it| it.outlet.follows(wave.number));
-        self.context.touches = (self.is_traced || self.setup.is_checked()).then(Vec::new);
+        let is_followed = self.is_traced || self.setup.is_checked() || self.logger.is_some();
+        self.context.touches = is_followed.then(Vec::new);
     }
 
     #[inline(always)]
@@ -181,6 +185,9 @@ impl<'a> Executor<'a> {
         if wave.piece == 0 {
             wave.issued += 1;
             wave.next = node.next;
+            if let Some(logger) = &mut self.logger {
+                timing::log_cf(logger, wave.number, node);
+            }
             let verdict = control::enter(node, wave, self.setup);
             if let Some(recorder) = self.recorder() {
                 recorder.issue(&node.site, 0, wave);
@@ -222,6 +229,9 @@ impl<'a> Executor<'a> {
 
     #[inline(never)]
     fn run_watched(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
+        if let Some(logger) = &mut self.logger {
+            timing::log_piece(logger, wave, piece);
+        }
         let mut effects = piece.effects.iter().peekable();
         for position in 0..=piece.steps.len() {
             while let Some((_, site, effect)) = effects.next_if(|(at, ..)| *at == position) {
@@ -246,8 +256,19 @@ impl<'a> Executor<'a> {
                 let (site, count) = &piece.sites[position];
                 recorder.issue(site, *count, wave);
             }
+            let earlier = self.context.touches.as_ref().map_or(0, Vec::len);
             if let Err(problem) = step(wave, &mut self.context) {
                 self.record_step(problem, piece, position, wave)?;
+            }
+            if let (Some(logger), Some(touches)) = (&mut self.logger, &mut self.context.touches) {
+                let issue = (
+                    wave.number,
+                    wave.issued + u64::from(piece.sites[position].1),
+                );
+                logger.touch(issue, &touches[earlier..], &mut self.context.texels);
+                if piece.effects.is_empty() {
+                    touches.clear();
+                }
             }
         }
         Ok(())

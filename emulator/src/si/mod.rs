@@ -5,6 +5,7 @@
 //!   steps: closures with their operands, float mode and host instruction set already chosen.
 //! - [`path`] settles the checks that depend only on the route through the code, once for each
 //!   route.
+//! - [`timing`] describes instructions to the timing model.
 //! - [`worker`] runs wavefronts, one block at a time.
 //! - [`observer`] is how the opt-in checks watch a run, and [`recorder`] how a tracer does.
 
@@ -17,6 +18,7 @@ mod parameters;
 mod path;
 mod recorder;
 mod setup;
+mod timing;
 mod translate;
 mod wave;
 mod worker;
@@ -26,18 +28,17 @@ use worker::Worker;
 
 use crate::access::Gds;
 use crate::memory::Memory;
-use crate::trace::Tracer;
-use crate::{Dispatch, Error, Options, Outcome, Program, launch};
+use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
 
 pub(crate) fn run(
     program: &Program,
     dispatch: &Dispatch,
     memory: &Memory<'_>,
     options: &Options,
-    tracer: Option<&Tracer<'_>>,
+    observers: Observers<'_>,
 ) -> Result<Outcome, Error> {
     let (mut setup, gds) = (Setup::new(program, dispatch, options)?, Gds::new());
-    setup.tracer = tracer;
+    setup.observers = observers;
     let worker = || Worker::new(&setup, memory, &gds);
     let outcome = launch::run(&setup.grid, options, worker);
     Ok(Outcome {

@@ -29,10 +29,6 @@ const IDLE: Waitcnt = Waitcnt {
     lgkm: 0,
 };
 
-fn dwords(register: Register) -> impl Iterator<Item = Register> {
-    (0..register.count).map(move |index| register.dword(index))
-}
-
 impl<'a> Recorder<'a> {
     pub fn new(setup: &'a Setup<'a>, tracer: &'a Tracer<'a>) -> Self {
         Self {
@@ -46,7 +42,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn start_wave(&self, wave: &Wave, context: &Context<'_>) {
-        let registers = self.setup.initialized().flat_map(dwords);
+        let registers = self.setup.initialized().flat_map(Register::dwords);
         let writes = registers.filter_map(|register| self.write(register, u64::MAX, wave));
         (self.outlet).start(wave.number, wave.exec(), writes.collect(), context);
     }
@@ -99,13 +95,17 @@ impl<'a> Recorder<'a> {
             let register = shifted(register, moves_source && position == 0, self.m0);
             let is_own_lane = register.file == File::Vector && !reads_one_lane;
             let named = (register.index <= u8::MAX.into()).then_some(register);
-            event
-                .reads
-                .extend(named.into_iter().flat_map(dwords).map(|dword| Read {
-                    register: Dword::Si(dword),
-                    lanes: if is_own_lane { self.exec } else { u64::MAX },
-                    from_lane: (dword.file == File::Vector && reads_one_lane).then_some(self.lane),
-                }));
+            event.reads.extend(
+                named
+                    .into_iter()
+                    .flat_map(Register::dwords)
+                    .map(|dword| Read {
+                        register: Dword::Si(dword),
+                        lanes: if is_own_lane { self.exec } else { u64::MAX },
+                        from_lane: (dword.file == File::Vector && reads_one_lane)
+                            .then_some(self.lane),
+                    }),
+            );
         }
         let lanes = match opcode {
             Opcode::VWritelaneB32 => 1 << self.lane,
@@ -114,7 +114,9 @@ impl<'a> Recorder<'a> {
         for (position, &register) in site.writes.iter().enumerate() {
             let register = shifted(register, moves_dest && position == 0, self.m0);
             if site.runs(wave.mode) && register.index <= u8::MAX.into() {
-                let writes = dwords(register).filter_map(|dword| self.write(dword, lanes, wave));
+                let writes = register
+                    .dwords()
+                    .filter_map(|dword| self.write(dword, lanes, wave));
                 event.writes.extend(writes);
             }
         }

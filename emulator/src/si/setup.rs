@@ -14,10 +14,9 @@ use crate::image::Image;
 use crate::lanes::{LANES, Lanes};
 use crate::program::check_limit;
 use crate::stage::Collector;
-use crate::trace::Tracer;
 use crate::{
-    Dispatch, Entry, Error, InitialRegisters, KernelEntry, Options, Program, SCRATCH_ADDRESS,
-    WaveInputs,
+    Dispatch, Entry, Error, InitialRegisters, KernelEntry, Observers, Options, Program,
+    SCRATCH_ADDRESS, WaveInputs,
 };
 
 /// Bytes added for each work-item of a kernel whose stack has no known bound.
@@ -34,7 +33,7 @@ const VGPRS_PER_SIMD: u32 = 256;
 /// All that is fixed for one launch.
 pub(crate) struct Setup<'a> {
     pub options: &'a Options,
-    pub tracer: Option<&'a Tracer<'a>>,
+    pub observers: Observers<'a>,
     pub(super) chip: Chip,
     pub(super) image: &'a Image,
     pub(super) declared: Declared,
@@ -45,7 +44,7 @@ pub(crate) struct Setup<'a> {
     /// The registers that are not ids. They override the ids.
     given: InitialRegisters,
     pub grid: Grid,
-    scratch_bytes: u32,
+    pub(super) scratch_bytes: u32,
     pub(super) wavefronts: Option<Arc<[WaveInputs]>>,
     pub collector: Collector,
     /// For a pixel shader, where its parameters lie in LDS.
@@ -92,7 +91,7 @@ impl<'a> Setup<'a> {
         check_limit("scratch for each work-item", scratch, MAX_SCRATCH, chip)?;
         let setup = Self {
             options,
-            tracer: None,
+            observers: Observers::default(),
             chip,
             image: &program.image,
             declared: Declared::new(&given.resources),
@@ -130,7 +129,7 @@ impl<'a> Setup<'a> {
 
     /// Whether anything watches each instruction.
     pub(super) fn is_observed(&self) -> bool {
-        self.is_checked() || self.tracer.is_some()
+        self.is_checked() || self.observers.tracer.is_some()
     }
 
     /// Whether an opt-in check does.

@@ -1,18 +1,18 @@
 //! Runs wavefronts on one thread, a block at a time.
 
-use super::Setup;
 use super::block::{Block, Site, Unreadable};
-use super::check;
 use super::observer::{Observer, Problems};
 use super::path::{Paths, Visit, VisitId};
 use super::recorder::Recorder;
 use super::wave::{JUNK, Wave};
+use super::{Setup, check, timing};
 use crate::access::{Context, Gds};
 use crate::grid::{Group, ItemIds};
 use crate::memory::Memory;
 use crate::problem::{Findings, Problem};
 use crate::scheduler::{Exit, Machine, end_of_turn};
 use crate::step::run_all;
+use crate::timing::Logger;
 use crate::{Finding, FindingKind, Status};
 
 pub(super) struct Running {
@@ -30,19 +30,19 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(setup: &'a Setup<'a>, memory: &'a Memory<'a>, gds: &'a Gds) -> Self {
-        let context = Context {
-            memory,
-            gds,
-            lds: vec![0; setup.lds_bytes as usize / 4],
-            touches: None,
-        };
+        let logger = timing::logger(setup);
+        let context = Context::new(memory, gds, setup.lds_bytes, logger.is_some());
         Self {
             setup,
             paths: Paths::new(setup),
             executor: Executor {
                 context,
                 observers: check::observers(setup, memory),
-                recorder: setup.tracer.map(|tracer| Recorder::new(setup, tracer)),
+                recorder: setup
+                    .observers
+                    .tracer
+                    .map(|tracer| Recorder::new(setup, tracer)),
+                logger,
                 findings: Findings::default(),
             },
             ids: ItemIds::default(),
@@ -85,7 +85,8 @@ impl Machine for Worker<'_> {
         }
         let Running { wave, visit } = &mut waves[index];
         let is_traced = following(&mut self.executor.recorder, wave).is_some();
-        self.executor.context.touches = (is_traced || self.setup.is_checked()).then(Vec::new);
+        let is_followed = is_traced || self.setup.is_checked() || self.executor.logger.is_some();
+        self.executor.context.touches = is_followed.then(Vec::new);
         let budget = self.setup.options.budget;
         let (mut limit, mut exit) = (end_of_turn(wave.issued, budget), Exit::Continue);
         while exit == Exit::Continue && wave.issued <= limit {
@@ -125,6 +126,10 @@ impl Machine for Worker<'_> {
         self.executor.notify(|observer| observer.barrier());
     }
 
+    fn end_group(&mut self) {
+        self.executor.logger.iter_mut().for_each(Logger::end_group);
+    }
+
     fn issued(running: &Running) -> u64 {
         running.wave.issued
     }
@@ -139,6 +144,7 @@ struct Executor<'a> {
     context: Context<'a>,
     observers: Vec<Box<dyn Observer + 'a>>,
     recorder: Option<Recorder<'a>>,
+    logger: Option<Logger<'a>>,
     findings: Findings,
 }
 
@@ -176,6 +182,9 @@ impl Executor<'_> {
     #[inline(never)]
     fn execute_singly(&mut self, visit: &mut Visit, wave: &mut Wave) -> Result<(), Status> {
         let block = &visit.block;
+        if let Some(logger) = &mut self.logger {
+            timing::log(logger, wave.number, block);
+        }
         let mut problems = Problems::new();
         for (position, (site, steps)) in block.sites.iter().enumerate() {
             // A suspect is reported once. Without it, the block may run at full speed again.
@@ -194,8 +203,11 @@ impl Executor<'_> {
             problems.extend(run_all(steps, wave, &mut self.context).err());
             if let Some(mut touches) = self.context.touches.take() {
                 self.notify(|observer| observer.after(site, wave, &touches, &mut problems));
+                let issue = wave.issued + position as u64 + 1;
+                if let Some(logger) = &mut self.logger {
+                    logger.touch((wave.number, issue), &touches, &mut self.context.texels);
+                }
                 if let Some(recorder) = following(&mut self.recorder, wave) {
-                    let issue = wave.issued + position as u64 + 1;
                     recorder.after((site, issue), wave, &touches, &self.context);
                 }
                 touches.clear();

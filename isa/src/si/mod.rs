@@ -29,6 +29,6 @@ pub use decode::{DecodeError, decode};
 pub use immediates::{Hwreg, Waitcnt};
 pub use instruction::{Instruction, Modifiers, Omod};
 pub use legality::IllegalInstruction;
-pub use opcode::{AtomicOp, Encoding, Opcode, Reference, Trait, Type};
+pub use opcode::{AtomicOp, Encoding, Opcode, Rate, Reference, Trait, Type};
 pub use operand::{File, Inline, Operand, Register, Source};
 pub use resources::{BufferDescriptor, Resources, Shader, UserSgpr, UserSgprs};

@@ -232,6 +232,21 @@ pub enum Reference {
     Clrx,
 }
 
+/// How long an instruction holds the vector ALU. Each chip's timing parameters give the cycles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rate {
+    /// Most 32-bit operations.
+    Full,
+    /// Transcendentals, 32-bit multiplies and the steps of a division.
+    Quarter,
+    /// `v_fma_f32`, which only some chips run at full rate.
+    Fma,
+    /// Most operations on 64 bits.
+    Double,
+    /// Those on doubles that multiply.
+    DoubleMultiply,
+}
+
 /// A fact about an opcode that its operands do not show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -280,6 +295,8 @@ pub enum Trait {
     Src2(u8),
     /// Returns four dwords whatever `dmask` says.
     Gather,
+    /// Is slower than its operands suggest.
+    Rate(Rate),
     /// LLVM 19 does not know it.
     NotInLlvm(Reference),
 }
@@ -383,6 +400,17 @@ impl Opcode {
             Trait::Atomic(op) => Some(*op),
             _ => None,
         })
+    }
+
+    /// Its rate, if the vector ALU executes it.
+    pub fn rate(self) -> Rate {
+        let stated = self.traits().iter().find_map(|fact| match fact {
+            Trait::Rate(rate) => Some(*rate),
+            _ => None,
+        });
+        let mut types = self.defs().iter().chain(self.uses());
+        let is_wide = types.any(|ty| matches!(ty, Type::B64 | Type::I64 | Type::F64));
+        stated.unwrap_or(if is_wide { Rate::Double } else { Rate::Full })
     }
 
     /// How many elements each of its two offsets counts, if it accesses two LDS elements.

@@ -97,6 +97,11 @@ impl Register {
         }
     }
 
+    /// Each of its single registers.
+    pub fn dwords(self) -> impl Iterator<Item = Self> + Clone {
+        (0..self.count).map(move |n| self.dword(n))
+    }
+
     /// Whether the two share a register.
     pub fn overlaps(self, other: Self) -> bool {
         self.file == other.file

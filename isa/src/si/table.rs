@@ -7,6 +7,7 @@ use super::opcode::AtomicOp::{
     Add, And, CmpSwap, Dec, FcmpSwap, Fmax, Fmin, Inc, MaskOr, Or, Rsub, Smax, Smin, Sub, Swap,
     Umax, Umin, Wrap, Xor,
 };
+use super::opcode::Rate::{DoubleMultiply, Fma, Quarter};
 use super::opcode::Reference::{Clrx, Manual};
 use super::opcode::{Encoding, Generations, Row, Trait, Type};
 
@@ -307,24 +308,24 @@ opcodes! {
         VCeilF32          "v_ceil_f32"          0x22 All  [F32] [F32];
         VRndneF32         "v_rndne_f32"         0x23 All  [F32] [F32];
         VFloorF32         "v_floor_f32"         0x24 All  [F32] [F32];
-        VExpF32           "v_exp_f32"           0x25 All  [F32] [F32];
-        VLogClampF32      "v_log_clamp_f32"     0x26 All  [F32] [F32];
-        VLogF32           "v_log_f32"           0x27 All  [F32] [F32];
-        VRcpClampF32      "v_rcp_clamp_f32"     0x28 All  [F32] [F32];
-        VRcpLegacyF32     "v_rcp_legacy_f32"    0x29 All  [F32] [F32];
-        VRcpF32           "v_rcp_f32"           0x2a All  [F32] [F32];
-        VRcpIflagF32      "v_rcp_iflag_f32"     0x2b All  [F32] [F32];
-        VRsqClampF32      "v_rsq_clamp_f32"     0x2c All  [F32] [F32];
-        VRsqLegacyF32     "v_rsq_legacy_f32"    0x2d All  [F32] [F32];
-        VRsqF32           "v_rsq_f32"           0x2e All  [F32] [F32];
-        VRcpF64           "v_rcp_f64"           0x2f All  [F64] [F64];
-        VRcpClampF64      "v_rcp_clamp_f64"     0x30 All  [F64] [F64];
-        VRsqF64           "v_rsq_f64"           0x31 All  [F64] [F64];
-        VRsqClampF64      "v_rsq_clamp_f64"     0x32 All  [F64] [F64];
-        VSqrtF32          "v_sqrt_f32"          0x33 All  [F32] [F32];
-        VSqrtF64          "v_sqrt_f64"          0x34 All  [F64] [F64];
-        VSinF32           "v_sin_f32"           0x35 All  [F32] [F32];
-        VCosF32           "v_cos_f32"           0x36 All  [F32] [F32];
+        VExpF32           "v_exp_f32"           0x25 All  [F32] [F32] Rate(Quarter);
+        VLogClampF32      "v_log_clamp_f32"     0x26 All  [F32] [F32] Rate(Quarter);
+        VLogF32           "v_log_f32"           0x27 All  [F32] [F32] Rate(Quarter);
+        VRcpClampF32      "v_rcp_clamp_f32"     0x28 All  [F32] [F32] Rate(Quarter);
+        VRcpLegacyF32     "v_rcp_legacy_f32"    0x29 All  [F32] [F32] Rate(Quarter);
+        VRcpF32           "v_rcp_f32"           0x2a All  [F32] [F32] Rate(Quarter);
+        VRcpIflagF32      "v_rcp_iflag_f32"     0x2b All  [F32] [F32] Rate(Quarter);
+        VRsqClampF32      "v_rsq_clamp_f32"     0x2c All  [F32] [F32] Rate(Quarter);
+        VRsqLegacyF32     "v_rsq_legacy_f32"    0x2d All  [F32] [F32] Rate(Quarter);
+        VRsqF32           "v_rsq_f32"           0x2e All  [F32] [F32] Rate(Quarter);
+        VRcpF64           "v_rcp_f64"           0x2f All  [F64] [F64] Rate(DoubleMultiply);
+        VRcpClampF64      "v_rcp_clamp_f64"     0x30 All  [F64] [F64] Rate(DoubleMultiply);
+        VRsqF64           "v_rsq_f64"           0x31 All  [F64] [F64] Rate(DoubleMultiply);
+        VRsqClampF64      "v_rsq_clamp_f64"     0x32 All  [F64] [F64] Rate(DoubleMultiply);
+        VSqrtF32          "v_sqrt_f32"          0x33 All  [F32] [F32] Rate(Quarter);
+        VSqrtF64          "v_sqrt_f64"          0x34 All  [F64] [F64] Rate(DoubleMultiply);
+        VSinF32           "v_sin_f32"           0x35 All  [F32] [F32] Rate(Quarter);
+        VCosF32           "v_cos_f32"           0x36 All  [F32] [F32] Rate(Quarter);
         VNotB32           "v_not_b32"           0x37 All  [B32] [B32];
         VBfrevB32         "v_bfrev_b32"         0x38 All  [B32] [B32];
         VFfbhU32          "v_ffbh_u32"          0x39 All  [B32] [B32];
@@ -339,8 +340,8 @@ opcodes! {
         VMovreldB32       "v_movreld_b32"       0x42 All  [B32] [B32] ReadsM0;
         VMovrelsB32       "v_movrels_b32"       0x43 All  [B32] [V32] ReadsM0;
         VMovrelsdB32      "v_movrelsd_b32"      0x44 All  [B32] [V32] ReadsM0;
-        VLogLegacyF32     "v_log_legacy_f32"    0x45 Gfx7 [F32] [F32];
-        VExpLegacyF32     "v_exp_legacy_f32"    0x46 Gfx7 [F32] [F32];
+        VLogLegacyF32     "v_log_legacy_f32"    0x45 Gfx7 [F32] [F32] Rate(Quarter);
+        VExpLegacyF32     "v_exp_legacy_f32"    0x46 Gfx7 [F32] [F32] Rate(Quarter);
     }
     Vopc {
         VCmpFF32      "v_cmp_f_f32"      0x00 All [Mask] [F32, F32];
@@ -552,8 +553,8 @@ opcodes! {
         VBfeU32       "v_bfe_u32"         0x148 All  [B32]       [B32, B32, B32];
         VBfeI32       "v_bfe_i32"         0x149 All  [B32]       [B32, B32, B32];
         VBfiB32       "v_bfi_b32"         0x14a All  [B32]       [B32, B32, B32];
-        VFmaF32       "v_fma_f32"         0x14b All  [F32]       [F32, F32, F32];
-        VFmaF64       "v_fma_f64"         0x14c All  [F64]       [F64, F64, F64];
+        VFmaF32       "v_fma_f32"         0x14b All  [F32]       [F32, F32, F32] Rate(Fma);
+        VFmaF64       "v_fma_f64"         0x14c All  [F64]       [F64, F64, F64] Rate(DoubleMultiply);
         VLerpU8       "v_lerp_u8"         0x14d All  [B32]       [B32, B32, B32];
         VAlignbitB32  "v_alignbit_b32"    0x14e All  [B32]       [B32, B32, B32];
         VAlignbyteB32 "v_alignbyte_b32"   0x14f All  [B32]       [B32, B32, B32];
@@ -572,33 +573,33 @@ opcodes! {
         VSadU16       "v_sad_u16"         0x15c All  [B32]       [B32, B32, B32];
         VSadU32       "v_sad_u32"         0x15d All  [B32]       [B32, B32, B32];
         VCvtPkU8F32   "v_cvt_pk_u8_f32"   0x15e All  [B32]       [F32, B32, B32];
-        VDivFixupF32  "v_div_fixup_f32"   0x15f All  [F32]       [F32, F32, F32];
+        VDivFixupF32  "v_div_fixup_f32"   0x15f All  [F32]       [F32, F32, F32] Rate(Quarter);
         VDivFixupF64  "v_div_fixup_f64"   0x160 All  [F64]       [F64, F64, F64];
         VLshlB64      "v_lshl_b64"        0x161 All  [B64]       [B64, B32];
         VLshrB64      "v_lshr_b64"        0x162 All  [B64]       [B64, B32];
         VAshrI64      "v_ashr_i64"        0x163 All  [B64]       [I64, B32];
         VAddF64       "v_add_f64"         0x164 All  [F64]       [F64, F64];
-        VMulF64       "v_mul_f64"         0x165 All  [F64]       [F64, F64];
+        VMulF64       "v_mul_f64"         0x165 All  [F64]       [F64, F64] Rate(DoubleMultiply);
         VMinF64       "v_min_f64"         0x166 All  [F64]       [F64, F64];
         VMaxF64       "v_max_f64"         0x167 All  [F64]       [F64, F64];
         VLdexpF64     "v_ldexp_f64"       0x168 All  [F64]       [F64, B32];
-        VMulLoU32     "v_mul_lo_u32"      0x169 All  [B32]       [B32, B32];
-        VMulHiU32     "v_mul_hi_u32"      0x16a All  [B32]       [B32, B32];
-        VMulLoI32     "v_mul_lo_i32"      0x16b All  [B32]       [B32, B32];
-        VMulHiI32     "v_mul_hi_i32"      0x16c All  [B32]       [B32, B32];
-        VDivScaleF32  "v_div_scale_f32"   0x16d All  [F32, Mask] [F32, F32, F32];
+        VMulLoU32     "v_mul_lo_u32"      0x169 All  [B32]       [B32, B32] Rate(Quarter);
+        VMulHiU32     "v_mul_hi_u32"      0x16a All  [B32]       [B32, B32] Rate(Quarter);
+        VMulLoI32     "v_mul_lo_i32"      0x16b All  [B32]       [B32, B32] Rate(Quarter);
+        VMulHiI32     "v_mul_hi_i32"      0x16c All  [B32]       [B32, B32] Rate(Quarter);
+        VDivScaleF32  "v_div_scale_f32"   0x16d All  [F32, Mask] [F32, F32, F32] Rate(Quarter);
         VDivScaleF64  "v_div_scale_f64"   0x16e All  [F64, Mask] [F64, F64, F64];
-        VDivFmasF32   "v_div_fmas_f32"    0x16f All  [F32]       [F32, F32, F32]  ReadsVcc;
-        VDivFmasF64   "v_div_fmas_f64"    0x170 All  [F64]       [F64, F64, F64]  ReadsVcc;
+        VDivFmasF32   "v_div_fmas_f32"    0x16f All  [F32]       [F32, F32, F32]  ReadsVcc Rate(Quarter);
+        VDivFmasF64   "v_div_fmas_f64"    0x170 All  [F64]       [F64, F64, F64]  ReadsVcc Rate(DoubleMultiply);
         VMsadU8       "v_msad_u8"         0x171 All  [B32]       [B32, B32, B32];
-        VQsadU8       "v_qsad_u8"         0x172 Gfx6 [B64]       [B64, B32, B64]  NotInLlvm(Clrx);
-        VQsadPkU16U8  "v_qsad_pk_u16_u8"  0x172 Gfx7 [B64]       [B64, B32, B64];
-        VMqsadU8      "v_mqsad_u8"        0x173 Gfx6 [B64]       [B64, B32, B64]  NotInLlvm(Clrx);
-        VMqsadPkU16U8 "v_mqsad_pk_u16_u8" 0x173 Gfx7 [B64]       [B64, B32, B64];
-        VTrigPreopF64 "v_trig_preop_f64"  0x174 All  [F64]       [F64, B32];
-        VMqsadU32U8   "v_mqsad_u32_u8"    0x175 Gfx7 [B128]      [B64, B32, B128];
-        VMadU64U32    "v_mad_u64_u32"     0x176 Gfx7 [B64, Mask] [B32, B32, B64];
-        VMadI64I32    "v_mad_i64_i32"     0x177 Gfx7 [B64, Mask] [B32, B32, I64];
+        VQsadU8       "v_qsad_u8"         0x172 Gfx6 [B64]       [B64, B32, B64]  NotInLlvm(Clrx) Rate(Quarter);
+        VQsadPkU16U8  "v_qsad_pk_u16_u8"  0x172 Gfx7 [B64]       [B64, B32, B64] Rate(Quarter);
+        VMqsadU8      "v_mqsad_u8"        0x173 Gfx6 [B64]       [B64, B32, B64]  NotInLlvm(Clrx) Rate(Quarter);
+        VMqsadPkU16U8 "v_mqsad_pk_u16_u8" 0x173 Gfx7 [B64]       [B64, B32, B64] Rate(Quarter);
+        VTrigPreopF64 "v_trig_preop_f64"  0x174 All  [F64]       [F64, B32] Rate(DoubleMultiply);
+        VMqsadU32U8   "v_mqsad_u32_u8"    0x175 Gfx7 [B128]      [B64, B32, B128] Rate(Quarter);
+        VMadU64U32    "v_mad_u64_u32"     0x176 Gfx7 [B64, Mask] [B32, B32, B64] Rate(Quarter);
+        VMadI64I32    "v_mad_i64_i32"     0x177 Gfx7 [B64, Mask] [B32, B32, I64] Rate(Quarter);
     }
     Vintrp {
         VInterpP1F32  "v_interp_p1_f32"  0x00 All [F32] [V32, Attribute]       ReadsM0;

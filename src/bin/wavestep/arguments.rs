@@ -57,6 +57,8 @@ pub enum Command {
     Fuzz(crate::fuzz::Arguments),
     /// Shrink a program on which diff fails
     Reduce(crate::reduce::Arguments),
+    /// Print the figures that `--timing` uses for a chip, each with its source
+    Parameters(crate::timing::Parameters),
 }
 
 #[derive(Args)]
@@ -93,6 +95,8 @@ pub struct Launches {
     pub inputs: Inputs,
     #[command(flatten)]
     pub trace: crate::trace::Arguments,
+    #[command(flatten)]
+    pub timing: crate::timing::Arguments,
 }
 
 /// What to run, and how to compile it.

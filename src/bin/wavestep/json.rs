@@ -1,9 +1,10 @@
 //! The documents that `--json` prints.
 
 use serde_json::{Value, json};
+use wavestep::timing::Timing;
 use wavestep::{Error, Finding, LaunchReport, Status};
 
-use crate::output;
+use crate::{output, timing};
 
 const VERSION: u32 = 1;
 
@@ -23,7 +24,8 @@ pub fn launch(report: &LaunchReport) -> Value {
         "name": report.name,
         "status": report.status().name(),
         "instructions": report.instructions,
-        "cycles": null,
+        "cycles": report.timing.as_ref().map(Timing::cycles),
+    "timing": report.timing.as_ref().map(timing::json::timing),
         "compared": report.compared,
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
     })

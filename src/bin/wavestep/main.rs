@@ -9,6 +9,7 @@ mod json;
 mod launches;
 mod output;
 mod reduce;
+mod timing;
 mod trace;
 
 use std::process::ExitCode;
@@ -46,6 +47,7 @@ fn execute(line: &CommandLine) -> Result<Status, Error> {
         Command::Debug(arguments) => debug::command(arguments, target?),
         Command::Fuzz(arguments) => fuzz::command(arguments, target?),
         Command::Reduce(arguments) => reduce::command(arguments, target?),
+        Command::Parameters(arguments) => timing::parameters(arguments, target?),
         Command::Asm(asm) => assemble(asm, target?),
         Command::Disasm(disasm) => disassemble(disasm, target?),
     }
@@ -55,12 +57,12 @@ fn assemble(arguments: &Asm, target: Option<Chip>) -> Result<Status, Error> {
     output::protect(&arguments.file, &arguments.output)?;
     let bytes = if arguments.raw {
         let words = wavestep::assemble_raw(&arguments.file, target)?;
-        match arguments.output.extension() {
-            Some(end) if end.eq_ignore_ascii_case("hex") => words
+        match output::has_extension(&arguments.output, "hex") {
+            true => words
                 .iter()
                 .flat_map(|word| format!("{word:08x}\n").into_bytes())
                 .collect(),
-            _ => words.into_iter().flat_map(u32::to_le_bytes).collect(),
+            false => words.into_iter().flat_map(u32::to_le_bytes).collect(),
         }
     } else {
         wavestep::assemble(&arguments.file, target)?

@@ -57,6 +57,11 @@ pub fn is_stdout(path: &Path) -> bool {
     path == "-"
 }
 
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
 /// Refuses an `output` that would replace the `input`.
 pub fn protect(input: &Path, output: &Path) -> Result<(), Error> {
     match (fs::canonicalize(input), fs::canonicalize(output)) {

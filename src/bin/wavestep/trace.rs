@@ -63,9 +63,7 @@ impl Arguments {
         let Some(path) = &self.trace else {
             return run(None);
         };
-        let is_json = path
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("jsonl"));
+        let is_json = output::has_extension(path, "jsonl");
         let format = match (self.trace_format, is_json) {
             (Some(Format::Jsonl), _) | (None, true) => TraceFormat::JsonLines,
             _ => TraceFormat::Text,

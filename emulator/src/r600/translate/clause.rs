@@ -88,6 +88,8 @@ impl Translator<'_> {
         let bundles = self.decode_groups(clause)?;
         for (index, bundle) in bundles.iter().enumerate() {
             self.piece.issued += 1;
+            let sites = bundle.issues().map(|(_, issue)| issue.site.clone());
+            self.piece.issues.push(sites.collect());
             self.check_group(bundle, clause)?;
             let next = bundles.get(index + 1);
             self.group(bundle, next.map_or([false; 5], Bundle::forwarded))?;

@@ -41,6 +41,7 @@ impl Translator<'_> {
                 )
             })?;
             self.begin(&Site::new(Instruction::Fetch(fetch), offset));
+            self.piece.issues.push(vec![self.site.clone()]);
             clause.check_holds(&fetch, chip).map_err(broken)?;
             let (index, dst, swizzle) = match &fetch {
                 Fetch::Vertex(it) => (Some((it.src, it.src_channel)), it.dst, it.dst_swizzle),

@@ -34,6 +34,7 @@ impl Translator<'_> {
             })?;
             self.site = Site::new(Instruction::Cf(cf), offset);
             self.piece.issued += 1;
+            self.piece.issues.push(vec![self.site.clone()]);
             self.clause = Default::default();
             match &cf {
                 Cf::Fetch(clause) => self.fetch_clause(clause)?,
@@ -245,13 +246,7 @@ impl Translator<'_> {
                 _ => sample(Detail::Gradients(wave.gradients.each_ref())),
             };
             let lanes = wave.masks[Mask::Active];
-            texture::serve(
-                (chip, context.memory),
-                &image,
-                request,
-                lanes,
-                &mut wave.results,
-            )
+            texture::serve((chip, context), &image, request, lanes, &mut wave.results)
         }));
         Ok(())
     }

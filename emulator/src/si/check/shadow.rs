@@ -109,7 +109,7 @@ impl Shadows {
         undefined: u64,
         origin: Option<&Origin>,
     ) {
-        for (dword, one) in singles(register).enumerate() {
+        for (dword, one) in register.dwords().enumerate() {
             let slot = usize::from(self.slot(one).0);
             let (shadow, lane) = match one.file {
                 File::Vector => (self.vgprs.get_mut(usize::from(one.index)), lane),
@@ -125,7 +125,7 @@ impl Shadows {
 
     fn bits(&self, register: Register, wave: &Wave, lane: usize) -> Bits {
         let mut bits = Bits::default();
-        for (dword, one) in singles(register).enumerate() {
+        for (dword, one) in register.dwords().enumerate() {
             let value = match one.file {
                 _ if self.get(one).is_none() => 0,
                 File::Vector => wave.rows[Row::vgpr(one.index)][lane],
@@ -139,7 +139,7 @@ impl Shadows {
 
     /// The first single register of `registers` with undefined bits, and the first such lane.
     pub fn first_undefined(&self, registers: &[Register], lanes: u64) -> Option<(Register, usize)> {
-        let mut all = registers.iter().copied().flat_map(singles);
+        let mut all = registers.iter().copied().flat_map(Register::dwords);
         all.find_map(|one| {
             Some((
                 one,
@@ -292,12 +292,4 @@ impl Shadows {
             self.set(register, 0, flags, origin.as_ref());
         }
     }
-}
-
-pub(super) fn singles(register: Register) -> impl Iterator<Item = Register> {
-    register.indices().map(move |index| Register {
-        index,
-        count: 1,
-        ..register
-    })
 }

@@ -5,7 +5,7 @@
 
 use wavestep_isa::si::{AtomicOp, Encoding, Opcode, Register, Trait};
 
-use super::shadow::{Origin, Shadows, Source, singles};
+use super::shadow::{Origin, Shadows, Source};
 use super::waits::indexed_operands;
 use crate::lanes::each_lane;
 use crate::problem::Problem;
@@ -27,7 +27,7 @@ fn data_and_address(site: &Site) -> (Vec<Register>, Vec<Register>) {
     let (mut stored, mut address) = (Vec::new(), Vec::new());
     for (position, &register) in site.reads.iter().enumerate() {
         match position < explicit && data.contains(&position) {
-            true => stored.extend(singles(register)),
+            true => stored.extend(register.dwords()),
             false => address.push(register),
         }
     }
@@ -193,7 +193,7 @@ impl Observer for Uninitialized<'_> {
                 site: site.clone(),
                 source: Source::Memory(name),
             };
-            if let Some(register) = singles(def).nth(dword) {
+            if let Some(register) = def.dwords().nth(dword) {
                 shadows.set(register, lane, undefined.into(), Some(&origin));
             }
         }

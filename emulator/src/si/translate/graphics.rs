@@ -139,7 +139,7 @@ impl Translator<'_> {
             };
             if lanes != 0 {
                 texture::serve(
-                    (chip, context.memory),
+                    (chip, context),
                     &descriptor,
                     request,
                     lanes,

@@ -12,7 +12,7 @@ use crate::{ElementType, Error, Place};
 
 /// Any value.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     source: &'a Arc<Source>,
     value: &'a Spanned<DeValue<'a>>,
 }
@@ -196,14 +196,27 @@ fn parse_integer(text: &str) -> Option<(i128, bool)> {
 
 /// A table, inline or not.
 #[derive(Clone)]
-pub(super) struct Table<'a> {
+pub(crate) struct Table<'a> {
     source: &'a Arc<Source>,
     entries: &'a DeTable<'a>,
     span: Range<usize>,
 }
 
+impl Table<'_> {
+    /// Parses `source`, and gives its top-level table to `read`.
+    pub fn read<T>(
+        source: &Arc<Source>,
+        read: impl FnOnce(Table<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let document = DeTable::parse(&source.text).map_err(|error| {
+            Error::invalid(error.message()).at(source.span(error.span().unwrap_or_default()))
+        })?;
+        read(Table::new(source, document.get_ref(), 0..0))
+    }
+}
+
 impl<'a> Table<'a> {
-    pub fn new(source: &'a Arc<Source>, entries: &'a DeTable<'a>, span: Range<usize>) -> Self {
+    fn new(source: &'a Arc<Source>, entries: &'a DeTable<'a>, span: Range<usize>) -> Self {
         Self {
             source,
             entries,
