@@ -3,6 +3,7 @@
 
 pub mod accesses;
 pub mod addresses;
+mod contract;
 pub mod divergence;
 mod exits;
 pub mod fold;
@@ -46,6 +47,9 @@ pub fn to_scalars(
 ) -> Result<Scalarized> {
     let (mut function, calls) = inline::inline(module, kernel)?;
     stage::gather_outputs(context.types, &mut function)?;
+    if context.optimize && !watch.options.strict_fp {
+        contract::contract(&mut function);
+    }
     watch.ir("inline", &function)?;
     let local =
         local_memory::LocalMemory::of(module, &function, watch.options.chip.info().lds_bytes)?;

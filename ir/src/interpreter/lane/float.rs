@@ -245,9 +245,12 @@ fn to_float(
             // A product that is contracted into a sum is not rounded.
             let contracts = operation.flags.contract && !operation.environment.strict;
             let rounded = to.round(a * b);
+            // What rounding takes from a tiny product is itself too small for a double.
+            let is_tiny = a != 0.0 && b != 0.0 && rounded.abs() < 1e-290;
+            let is_inexact = is_tiny || a.mul_add(b, -rounded) != 0.0;
             (
                 rounded,
-                contracts && a.is_finite() && b.is_finite() && a.mul_add(b, -rounded) != 0.0,
+                contracts && a.is_finite() && b.is_finite() && is_inexact,
             )
         }
         Op::Binary(BinaryOp::FDiv) => (a / b, false),
