@@ -41,9 +41,15 @@ fn beside_llc(folder: &Path, arguments: &Arguments, scratch: &Path) -> Result<()
     let print = |name: &str, [issued, cycles, time]: [f64; 3]| {
         println!("{name:44} {issued:12.2} {cycles:8.2} {:14.1}", time.recip());
     };
-    println!("{:44} {:>12} {:>8} {:>14}", "ours over llc's", "instructions", "cycles", "compile speed");
+    println!(
+        "{:44} {:>12} {:>8} {:>14}",
+        "ours over llc's", "instructions", "cycles", "compile speed"
+    );
     let mut rows = Vec::new();
-    for file in support::launch_files(folder)?.iter().step_by(arguments.every) {
+    for file in support::launch_files(folder)?
+        .iter()
+        .step_by(arguments.every)
+    {
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
         match measure(file, &arguments.target, scratch) {
             Ok([ours, theirs]) => {
@@ -64,13 +70,22 @@ fn measure(file: &Path, target: &str, scratch: &Path) -> Result<[[f64; 3]; 2]> {
     let (ir, object) = (scratch.join("kernel.ll"), scratch.join("kernel.o"));
     support::write_ir(file, target, &ir)?;
     let with = |compiler: &str, flags: &[&str]| -> Result<[f64; 3]> {
-        let time = seconds(Command::new(compiler).args(flags).arg(&ir).arg("-o").arg(&object))?;
+        let time = seconds(
+            Command::new(compiler)
+                .args(flags)
+                .arg(&ir)
+                .arg("-o")
+                .arg(&object),
+        )?;
         let [instructions, cycles] = support::counts(file, &object)?;
         Ok([instructions, cycles, time])
     };
     Ok([
         with(WAVESTEP, &["compile", "--target", target])?,
-        with("llc-19", &[&format!("-mcpu={target}"), "-O2", "-filetype=obj"])?,
+        with(
+            "llc-19",
+            &[&format!("-mcpu={target}"), "-O2", "-filetype=obj"],
+        )?,
     ])
 }
 

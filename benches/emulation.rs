@@ -38,21 +38,40 @@ fn main() -> Result<()> {
 fn speed(folder: &Path, target: &str, scratch: &Path) -> Result<()> {
     let (ir, object) = (scratch.join("kernel.ll"), scratch.join("kernel.o"));
     let print = |name: &str, [one, two, timed]: [f64; 3]| {
-        println!("{name:16} {one:10.1} {two:10.1} {:8.2} {timed:10.1}", two / one);
+        println!(
+            "{name:16} {one:10.1} {two:10.1} {:8.2} {timed:10.1}",
+            two / one
+        );
     };
     println!("Millions of wavefront instructions a second on {target}");
-    println!("{:16} {:>10} {:>10} {:>8} {:>10}", "file", "1 thread", "2 threads", "gain", "--timing");
+    println!(
+        "{:16} {:>10} {:>10} {:>8} {:>10}",
+        "file", "1 thread", "2 threads", "gain", "--timing"
+    );
     let mut rows = Vec::new();
     for file in support::launch_files(folder)? {
         support::write_ir(&file, target, &ir)?;
         let mut compile = Command::new(WAVESTEP);
-        output(compile.args(["compile", "--target", target]).arg(&ir).arg("-o").arg(&object))?;
+        output(
+            compile
+                .args(["compile", "--target", target])
+                .arg(&ir)
+                .arg("-o")
+                .arg(&object),
+        )?;
         let [instructions, _] = support::counts(&file, &object)?;
         let rate = |flag| -> Result<f64> {
             Ok(instructions / seconds(&mut run(&file, &object, &[flag]))? / 1e6)
         };
-        let rates = [rate("--threads=1")?, rate("--threads=2")?, rate("--timing")?];
-        print(&file.file_stem().unwrap_or_default().to_string_lossy(), rates);
+        let rates = [
+            rate("--threads=1")?,
+            rate("--threads=2")?,
+            rate("--timing")?,
+        ];
+        print(
+            &file.file_stem().unwrap_or_default().to_string_lossy(),
+            rates,
+        );
         rows.push(rates);
     }
     let means = [0, 1, 2].map(|column| geometric_mean(rows.iter().map(|row| row[column])));
@@ -68,7 +87,7 @@ fn kernel(items: u32) -> Sized {
         "program = '{EXAMPLES}/saxpy.ll'
          [[launch]]
          global = [{items}]
-         local = [64]
+         local = [256]
          args = [
            {{ type = 'f32', count = {items}, data = [10, 20], expect = [12, 24] }},
            {{ type = 'f32', count = {items}, data = [1, 2] }},
@@ -95,13 +114,19 @@ fn scaling(target: &str, scratch: &Path) -> Result<()> {
     let file = scratch.join("launch.toml");
     let mut run = Command::new(WAVESTEP);
     run.args(["run", "--target", target]).arg(&file);
-    println!("{:8} {:>12} {:>10} {:>18}", "example", "work-items", "ms", "MB beside buffers");
+    println!(
+        "{:8} {:>12} {:>10} {:>18}",
+        "example", "work-items", "ms", "MB beside buffers"
+    );
     let kernels = [64, 1_000_000, 10_000_000, 100_000_000].map(|it| ("saxpy", it, kernel(it)));
     let draws = [40_000, 400_000, 4_000_000].map(|it| ("march", it, draw(it)));
     for (name, size, (text, bytes)) in kernels.into_iter().chain(draws) {
         fs::write(&file, text)?;
         let (time, memory) = (seconds(&mut run)? * 1e3, megabytes(&run)?);
-        println!("{name:8} {size:12} {time:10.1} {:18.1}", memory - f64::from(bytes) / 1e6);
+        println!(
+            "{name:8} {size:12} {time:10.1} {:18.1}",
+            memory - f64::from(bytes) / 1e6
+        );
     }
     Ok(())
 }

@@ -1,15 +1,10 @@
 ; y[i] = a * x[i] + y[i], for each i below n.
 
-define amdgpu_kernel void @saxpy(ptr addrspace(1) %y, ptr addrspace(1) %x, float %a, i32 %n) {
+define amdgpu_kernel void @saxpy(ptr addrspace(1) %y, ptr addrspace(1) %x, float %a, i32 %n) !reqd_work_group_size !0 {
 entry:
-  ; The dispatch packet holds the group's size at byte 4.
-  %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
-  %size.at = getelementptr i8, ptr addrspace(4) %packet, i64 4
-  %size.16 = load i16, ptr addrspace(4) %size.at, align 4
-  %size = zext i16 %size.16 to i32
   %group = call i32 @llvm.amdgcn.workgroup.id.x()
   %item = call i32 @llvm.amdgcn.workitem.id.x()
-  %first = mul i32 %group, %size
+  %first = mul i32 %group, 256
   %i = add i32 %first, %item
   %inside = icmp ult i32 %i, %n
   br i1 %inside, label %update, label %done
@@ -29,6 +24,7 @@ done:
   ret void
 }
 
-declare ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
 declare i32 @llvm.amdgcn.workgroup.id.x()
 declare i32 @llvm.amdgcn.workitem.id.x()
+
+!0 = !{i32 256, i32 1, i32 1}

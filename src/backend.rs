@@ -1,13 +1,14 @@
 //! Our compiler backend, on files.
 
-use std::path::Path;
-
-use wavestep_compiler::{self as compiler, CompileError};
+use wavestep_compiler::{self as compiler, CompileError, ErrorKind};
 use wavestep_isa::asm;
 
 use crate::error::quoted_list;
 use crate::program::{ClangOptions, Ir, Program, Purpose};
-use crate::{Chip, Dump, Error, KernelResources, Options, pass_names};
+use crate::{Chip, Diagnostic, Dump, Error, Input, KernelResources, Options, Status, pass_names};
+
+/// The kind of finding for a kernel that cannot fit its limit on registers.
+pub(crate) const TOO_FEW_REGISTERS: &str = "too-few-registers";
 
 /// What the backend made of a program.
 #[derive(Clone, Debug)]
@@ -17,19 +18,22 @@ pub struct Compiled {
     pub(crate) failures: Vec<(Option<String>, Error)>,
 }
 
-fn read_ir(path: &Path, options: &Options) -> Result<Ir, Error> {
+fn read_ir(input: &Input, options: &Options) -> Result<Ir, Error> {
     let mut clang = ClangOptions::default();
     clang.add(options.clang_options.as_deref().unwrap_or(""), "".as_ref())?;
-    let Program::Ir(ir) = Program::read(path, options.target, Purpose::Any, &clang)? else {
-        let error = Error::invalid(format!("{} is machine code already", path.display()));
+    let Program::Ir(ir) = Program::read(input, options.target, Purpose::Any, &clang)? else {
+        let error = Error::invalid(format!(
+            "{} is machine code already",
+            input.path().display()
+        ));
         return Err(error.help("`asm` assembles, and `disasm` disassembles"));
     };
     Ok(ir)
 }
 
 /// A source file as LLVM IR that llc takes.
-pub fn emit_llvm(path: impl AsRef<Path>, options: &Options) -> Result<String, Error> {
-    let ir = read_ir(path.as_ref(), options)?;
+pub(crate) fn emit_llvm(input: &Input, options: &Options) -> Result<String, Error> {
+    let ir = read_ir(input, options)?;
     for function in ir.module.functions.values() {
         for inst in function.insts().map(|value| &function[value]) {
             if let wavestep_ir::Op::Unsupported(what) = &inst.op {
@@ -44,19 +48,26 @@ pub fn emit_llvm(path: impl AsRef<Path>, options: &Options) -> Result<String, Er
     Ok(wavestep_ir::print(&ir.module))
 }
 
-/// Compiles the named `kernels` or shaders of a source file, or all if none is named.
-pub fn compile(
-    path: impl AsRef<Path>,
+/// Compiles every kernel or shader of a program. One that cannot be compiled is an error.
+pub fn compile(program: impl Into<Input>, options: &Options) -> Result<Compiled, Error> {
+    let compiled = compile_some(&program.into(), &[], options)?;
+    let failure = compiled.failures().next().cloned();
+    failure.map_or(Ok(compiled), Err)
+}
+
+/// Compiles the named `kernels`, or all if none is named, and lists those that fail.
+pub(crate) fn compile_some(
+    input: &Input,
     kernels: &[String],
     options: &Options,
 ) -> Result<Compiled, Error> {
-    let (path, ir) = (path.as_ref(), read_ir(path.as_ref(), options)?);
+    let ir = read_ir(input, options)?;
     let known: Vec<_> = ir.module.kernels().map(|(_, it)| &it.name).collect();
     if let Some(name) = kernels.iter().find(|name| !known.contains(name)) {
         let error = Error::invalid(format!("the program has no kernel `{name}`"));
         return Err(error.note(format!("its kernels: {}", quoted_list(known))));
     } else if known.is_empty() {
-        let error = Error::invalid(format!("{} has no kernel", path.display()));
+        let error = Error::invalid(format!("{} has no kernel", input.path().display()));
         return Err(error.help("a kernel is a function that is defined as `amdgpu_kernel`"));
     }
     let only = (!kernels.is_empty()).then(|| kernels.to_vec());
@@ -97,23 +108,23 @@ impl Compiled {
         })
     }
 
-    /// Each kernel that was compiled, and what it takes of the chip.
+    /// Each kernel, and what it takes of the chip.
     pub fn kernels(&self) -> impl Iterator<Item = (&str, &KernelResources)> {
         let kernels = self.compilation.kernels.iter();
         kernels.map(|kernel| (kernel.name.as_str(), &kernel.resources))
     }
 
-    /// Why each of the others was not.
-    pub fn failures(&self) -> impl Iterator<Item = &Error> {
+    /// Why each kernel that is missing could not be compiled.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &Error> {
         self.failures.iter().map(|(_, error)| error)
     }
 
     /// The listings that [`crate::BackendOptions::print_after`] asked for.
-    pub fn dumps(&self) -> &[Dump] {
+    pub(crate) fn dumps(&self) -> &[Dump] {
         &self.compilation.dumps
     }
 
-    /// The kernels that were compiled, as a relocatable ELF code object.
+    /// The kernels, as a relocatable ELF code object.
     pub fn elf(&self) -> Result<Vec<u8>, Error> {
         let elf = self.compilation.object.to_elf();
         elf.map_err(|error| Error::invalid(error.to_string()))
@@ -144,9 +155,12 @@ fn error(ir: &Ir, failure: &CompileError) -> Error {
         Some(kernel) => format!("cannot compile `{kernel}`: {}", failure.message),
         None => failure.message.clone(),
     };
-    let error = match failure.is_unsupported {
-        true => Error::unsupported(message),
-        false => Error::invalid(message),
+    let error = match failure.kind {
+        ErrorKind::Invalid => Error::invalid(message),
+        ErrorKind::TooFewRegisters => {
+            Error::new(Status::Invalid, TOO_FEW_REGISTERS, Diagnostic::new(message))
+        }
+        ErrorKind::Unsupported => Error::unsupported(message),
     };
     match ir.place(failure.location) {
         Some(place) => error.at(place),

@@ -81,33 +81,32 @@ impl Diagnostic {
 #[derive(Clone)]
 pub struct Error {
     status: Status,
+    /// The kind of the finding that it becomes.
+    pub(crate) kind: &'static str,
     diagnostic: Box<Diagnostic>,
 }
 
 impl Error {
-    pub(crate) fn new(status: Status, diagnostic: Diagnostic) -> Self {
+    pub(crate) fn new(status: Status, kind: &'static str, diagnostic: Diagnostic) -> Self {
         Self {
             status,
+            kind,
             diagnostic: Box::new(diagnostic),
         }
     }
 
     /// An error in the input.
-    pub fn invalid(message: impl Into<String>) -> Self {
-        Self::new(Status::Invalid, Diagnostic::new(message))
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Status::Invalid, "invalid-input", Diagnostic::new(message))
     }
 
     /// Good input that needs a feature which Wavestep lacks.
-    pub fn unsupported(message: impl Into<String>) -> Self {
-        Self::new(Status::Unsupported, Diagnostic::new(message))
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Status::Unsupported, "unsupported", Diagnostic::new(message))
     }
 
     pub(crate) fn unreadable(path: &Path, why: impl fmt::Display) -> Self {
         Self::invalid(format!("cannot read {}: {why}", path.display()))
-    }
-
-    pub(crate) fn no_temporary(why: std::io::Error) -> Self {
-        Self::invalid(format!("cannot write a temporary file: {why}"))
     }
 
     /// Points at `place`, unless it already has a more exact one.
@@ -126,7 +125,7 @@ impl Error {
         self
     }
 
-    /// [`Status::Invalid`] or [`Status::Unsupported`].
+    /// [`Status::Invalid`] or [`Status::Unsupported`], or [`Status::Failed`] where llc fails.
     pub fn status(&self) -> Status {
         self.status
     }

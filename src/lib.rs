@@ -2,21 +2,15 @@
 //!
 //! A [`LaunchFile`] names a program and says how to launch it. [`run`] executes it and checks the
 //! values that it expects; [`diff`] compares the emulator with the reference interpreter;
-//! [`compile`] only compiles.
+//! [`compile`] only compiles. A program can be a file, or an [`Input`] in memory, so a compiler's
+//! tests can hand over what it has just emitted:
 //!
 //! ```
-//! use wavestep::{Chip, LaunchFile, Options};
-//!
-//! let file = LaunchFile::read("examples/saxpy.toml")?;
-//! let mut options = Options::default();
-//! options.target = Some(Chip::Bonaire);
-//!
-//! let report = wavestep::diff(&file, &options)?;
-//! assert!(report.passed(), "{report}");
-//! let y = report.launches[0].buffer(0).unwrap();
-//! assert_eq!(y.as_slice::<f32>()[..2], [12.0, 24.0]);
-//! # Ok::<(), wavestep::Error>(())
+#![doc = include_str!("../examples/check_binary.rs")]
 //! ```
+//!
+//! This crate is the whole public interface. The `wavestep-*` crates are its parts, and can change
+//! in any release.
 
 #[cfg(target_endian = "big")]
 compile_error!("buffers are shared with a little-endian guest");
@@ -26,6 +20,8 @@ compile_error!("buffers are shared with a little-endian guest");
 struct Readme;
 
 mod backend;
+#[doc(hidden)]
+pub mod cli;
 mod compare;
 mod copy;
 mod data;
@@ -35,10 +31,12 @@ mod engine;
 mod error;
 mod explain;
 mod fuzz;
+mod input;
 mod launch;
 mod layout;
 mod options;
 mod program;
+mod progress;
 mod reduce;
 mod registers;
 mod report;
@@ -49,22 +47,30 @@ mod toml_node;
 mod tools;
 mod trace;
 
-pub use backend::{Compiled, compile, emit_llvm};
+pub use backend::{Compiled, compile};
 pub use copy::ParallelCopy;
 pub use data::{Buffer, ElementType};
-pub use debug::Debugger;
 pub use draw::Picture;
 pub use error::{Diagnostic, Error};
 pub use fuzz::{Case, Failure, Verdict};
+pub use input::Input;
 pub use launch::LaunchFile;
-pub use options::{BackendOptions, Engine, Options, parse_target};
+pub use options::{BackendOptions, Engine, Options};
 pub use program::Llc;
-pub use reduce::{Reduced, reduce};
 pub use report::{Finding, LaunchReport, Mismatch, Report, Status};
-pub use session::{Session, diff, run};
+pub use session::{diff, run};
 pub use source::Place;
-pub use tools::{assemble, assemble_raw, disassemble, disassemble_raw};
-pub use trace::{Trace, TraceFormat};
-pub use wavestep_compiler::{Dump, Fault, KernelResources, Reached, Registers, pass_names};
+pub use tools::{assemble, disassemble};
+pub use wavestep_compiler::{Fault, KernelResources, Registers};
 pub use wavestep_emulator::{Approximations, Checks};
 pub use wavestep_isa::Chip;
+
+// What only the command needs.
+use backend::emit_llvm;
+use debug::Debugger;
+use options::parse_target;
+use reduce::reduce;
+use session::Session;
+use tools::{assemble_raw, disassemble_raw};
+use trace::{Trace, TraceFormat};
+use wavestep_compiler::{Dump, Reached, pass_names};

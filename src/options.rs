@@ -1,9 +1,10 @@
 //! What a caller can choose.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::{Approximations, Checks, Chip, Error, Fault, Llc, Trace, timing};
+use crate::progress::Progress;
+use crate::{Approximations, Checks, Chip, Error, Fault, Input, Llc, Trace, timing};
 
 /// How to compile and run. The default does what the launch file says, with the usual checks.
 #[derive(Clone, Debug, Default)]
@@ -13,9 +14,9 @@ pub struct Options {
     /// `r600--` IR, else Tahiti.
     pub target: Option<Chip>,
     /// A program to use in place of the launch file's.
-    pub program: Option<PathBuf>,
+    pub program: Option<Input>,
     /// For [`crate::diff`]: a binary for the emulator to run in place of our backend's.
-    pub object: Option<PathBuf>,
+    pub object: Option<Input>,
     /// An llc to compile kernels with, in place of our backend.
     pub llc: Option<Llc>,
     /// Options for clang, added after the launch file's.
@@ -41,9 +42,10 @@ pub struct Options {
     /// How our backend compiles.
     pub backend: BackendOptions,
     /// Where to tell what each instruction does. The emulator then runs on one thread.
-    pub trace: Option<Trace>,
+    pub(crate) trace: Option<Trace>,
     /// Whether to count cycles, and how. The emulator then runs on one thread.
     pub timing: Option<timing::Settings>,
+    pub(crate) progress: Option<Arc<Progress>>,
     pub(crate) seeks_causes: Causes,
 }
 
@@ -89,7 +91,7 @@ pub struct BackendOptions {
     /// A fault to plant.
     pub inject: Option<Fault>,
     /// The passes after which to keep a listing: any of [`crate::pass_names`], or `all`.
-    pub print_after: Vec<String>,
+    pub(crate) print_after: Vec<String>,
 }
 
 impl Default for BackendOptions {
@@ -124,7 +126,7 @@ impl BackendOptions {
 }
 
 /// The chip of this name.
-pub fn parse_target(name: &str) -> Result<Chip, Error> {
+pub(crate) fn parse_target(name: &str) -> Result<Chip, Error> {
     name.parse()
         .map_err(|error| Error::invalid(format!("{error}")))
 }

@@ -37,7 +37,7 @@ impl Status {
     }
 
     /// The exit status of the `wavestep` command.
-    pub const fn exit_code(self) -> u8 {
+    pub(crate) const fn exit_code(self) -> u8 {
         match self {
             Self::Passed => 0,
             Self::Failed => 1,
@@ -120,12 +120,7 @@ impl Finding {
 
 impl From<Error> for Finding {
     fn from(error: Error) -> Self {
-        let kind = match error.status() {
-            Status::Unsupported => "unsupported",
-            Status::Failed => "compiler-failure",
-            _ => "invalid-input",
-        };
-        Self::new(kind, error.status(), error.diagnostic().clone())
+        Self::new(error.kind, error.status(), error.diagnostic().clone())
     }
 }
 
@@ -156,7 +151,7 @@ pub struct LaunchReport {
     /// Of those, how many differ between the engines only in undefined bytes.
     pub undefined: usize,
     /// For a draw, the listings that [`crate::BackendOptions::print_after`] asked for.
-    pub dumps: Vec<Dump>,
+    pub(crate) dumps: Vec<Dump>,
     /// What our backend made of the kernel, or of the pixel shader.
     pub(crate) compiled: Option<Arc<CompiledKernel>>,
     pub(crate) pictures: Vec<(&'static str, Picture)>,

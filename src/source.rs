@@ -1,31 +1,8 @@
-//! Input files, and places in them.
+//! The text of an input, and places in it.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-use crate::Error;
-
-/// The largest launch file or program. Bulk data belongs in `.npy` files, which have their own limit.
-pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
-
-/// Reads a whole file of at most [`MAX_FILE_BYTES`].
-pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::unreadable(path, error))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        let limit = MAX_FILE_BYTES >> 20;
-        return Err(Error::unreadable(
-            path,
-            format_args!("it is larger than the limit of {limit} MiB"),
-        ));
-    }
-    Ok(bytes)
-}
 
 /// Text that diagnostics can quote.
 #[derive(Debug)]
@@ -41,16 +18,6 @@ impl Source {
             path: path.into(),
             text: text.replace("\r\n", "\n").replace('\r', "\n"),
         })
-    }
-
-    pub fn read(path: &Path) -> Result<Arc<Self>, Error> {
-        let bytes = read_bytes(path)?;
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            let valid = &bytes[..error.valid_up_to()];
-            let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-            Error::unreadable(path, format_args!("line {line} is not UTF-8 text"))
-        })?;
-        Ok(Self::new(path, text))
     }
 
     /// The folder that paths in this file are relative to.

@@ -20,12 +20,12 @@ pub use wavestep_emulator::timing::{
     Basis, CacheUse, Cause, Limit, Line, Occupancy, Parameter, Parameters, Profile, Span,
 };
 
-use crate::source::Source;
 use crate::toml_node::Table;
-use crate::{Chip, Error, Options, Place};
+use crate::{Chip, Error, Input, Options, Place};
 
 /// What to time with, and what to keep.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Settings {
     /// Whether to fill [`Profile::timeline`].
     pub timeline: bool,
@@ -40,7 +40,7 @@ impl Settings {
 
     /// Takes overrides from a TOML file of `name = value` lines.
     pub fn read_parameters(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
-        Table::read(&Source::read(path.as_ref())?, |table| {
+        Table::read(&Input::from(path).text()?, |table| {
             for (name, place, value) in table.entries() {
                 self.overrides
                     .push((name.into(), value.integer(0..=u32::MAX)?, Some(place)));

@@ -1,23 +1,20 @@
 //! The assembler and disassembler, on files.
 
-use std::path::Path;
-
 use wavestep_isa::asm;
 
-use crate::source::Source;
-use crate::{Chip, Error, program};
+use crate::{Chip, Error, Input, program};
 
 /// Assembles a file into an ELF code object. By default the chip is the file's own, else Tahiti.
-pub fn assemble(path: impl AsRef<Path>, target: Option<Chip>) -> Result<Vec<u8>, Error> {
-    let object = program::assemble(&Source::read(path.as_ref())?, target)?.object;
+pub fn assemble(text: impl Into<Input>, target: Option<Chip>) -> Result<Vec<u8>, Error> {
+    let object = program::assemble(&text.into().text()?, target)?.object;
     object
         .to_elf()
         .map_err(|error| Error::invalid(error.to_string()))
 }
 
 /// Assembles a file into bare instruction words.
-pub fn assemble_raw(path: impl AsRef<Path>, target: Option<Chip>) -> Result<Vec<u32>, Error> {
-    let source = Source::read(path.as_ref())?;
+pub(crate) fn assemble_raw(input: &Input, target: Option<Chip>) -> Result<Vec<u32>, Error> {
+    let source = input.text()?;
     asm::assemble_words(&source.text, target)
         .map_err(|error| program::assembly_error(&source, error))
 }
@@ -25,9 +22,9 @@ pub fn assemble_raw(path: impl AsRef<Path>, target: Option<Chip>) -> Result<Vec<
 /// Disassembles a code object into text that [`assemble`] takes.
 ///
 /// The object names its chip. A `target` must have the same instruction set.
-pub fn disassemble(path: impl AsRef<Path>, target: Option<Chip>) -> Result<String, Error> {
-    let object = program::read_object(path.as_ref());
-    let object = object.map_err(|error| match path.as_ref().is_file() {
+pub fn disassemble(object: impl Into<Input>, target: Option<Chip>) -> Result<String, Error> {
+    let input = object.into();
+    let object = program::read_object(&input).map_err(|error| match input.path().is_file() {
         true => error.help("bare instruction words need `--raw`"),
         false => error,
     })?;
@@ -43,9 +40,6 @@ pub fn disassemble(path: impl AsRef<Path>, target: Option<Chip>) -> Result<Strin
 /// Disassembles bare words, one instruction a line.
 ///
 /// A `.hex` file holds them as hexadecimal text, and any other as little-endian bytes.
-pub fn disassemble_raw(path: impl AsRef<Path>, chip: Chip) -> Result<String, Error> {
-    Ok(asm::disassemble_words(
-        &program::read_words(path.as_ref())?,
-        chip,
-    ))
+pub(crate) fn disassemble_raw(input: &Input, chip: Chip) -> Result<String, Error> {
+    Ok(asm::disassemble_words(&program::read_words(input)?, chip))
 }

@@ -170,6 +170,17 @@ pub struct CompileError {
     pub message: String,
     /// Where in the IR's text.
     pub location: Option<Location>,
-    /// The backend lacks something, as opposed to the input being wrong or beyond a limit.
-    pub is_unsupported: bool,
+    /// Whose fault it is.
+    pub kind: ErrorKind,
+}
+
+/// Why a kernel is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// It is wrong, or beyond a limit.
+    Invalid,
+    /// It cannot fit its limit on registers, even with spills.
+    TooFewRegisters,
+    /// The backend lacks something.
+    Unsupported,
 }

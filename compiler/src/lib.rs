@@ -17,6 +17,8 @@
 //! assert_eq!(compilation.kernels[0].resources.occupancy, 10);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 mod build;
 mod compilation;
@@ -38,8 +40,8 @@ use wavestep_ir::Module;
 use wavestep_isa::Chip;
 
 pub use compilation::{
-    CodeOrigin, Compilation, CompileError, CompiledKernel, Dump, KernelResources, Marks, Reached,
-    Registers, ResultPlace,
+    CodeOrigin, Compilation, CompileError, CompiledKernel, Dump, ErrorKind, KernelResources, Marks,
+    Reached, Registers, ResultPlace,
 };
 pub use fault::Fault;
 pub use options::Options;

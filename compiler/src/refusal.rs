@@ -2,15 +2,14 @@
 
 use wavestep_ir::{Function, Location};
 
-use crate::CompileError;
+use crate::{CompileError, ErrorKind};
 
 /// A pass's reason to give up on a kernel.
 #[derive(Debug)]
 pub struct Refusal {
     pub message: String,
     pub location: Option<Location>,
-    /// The backend lacks something, as opposed to the kernel being wrong or beyond a limit.
-    pub is_unsupported: bool,
+    pub kind: ErrorKind,
 }
 
 pub type Result<T> = std::result::Result<T, Refusal>;
@@ -20,7 +19,7 @@ impl Refusal {
         Self {
             message: format!("the backend does not support {what}"),
             location,
-            is_unsupported: true,
+            kind: ErrorKind::Unsupported,
         }
     }
 
@@ -28,7 +27,14 @@ impl Refusal {
         Self {
             message,
             location,
-            is_unsupported: false,
+            kind: ErrorKind::Invalid,
+        }
+    }
+
+    pub fn too_few_registers(message: String, location: Option<Location>) -> Self {
+        Self {
+            kind: ErrorKind::TooFewRegisters,
+            ..Self::invalid(message, location)
         }
     }
 
@@ -37,7 +43,7 @@ impl Refusal {
         Self {
             message: format!("internal error of the backend: {what}"),
             location: None,
-            is_unsupported: true,
+            kind: ErrorKind::Unsupported,
         }
     }
 
@@ -48,7 +54,7 @@ impl Refusal {
             kernel: kernel.map(|kernel| kernel.name.clone()),
             message: self.message,
             location,
-            is_unsupported: self.is_unsupported,
+            kind: self.kind,
         }
     }
 }

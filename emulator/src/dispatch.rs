@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use wavestep_isa::si::Resources;
 
@@ -148,6 +149,8 @@ pub struct Options {
     pub approximations: Approximations,
     /// Whether to keep to the portable code even where the host has AVX2. The bits are the same.
     pub portable: bool,
+    /// Counts the work-groups that have started, for another thread to watch.
+    pub progress: Option<Arc<AtomicU64>>,
 }
 
 impl Options {
@@ -163,6 +166,7 @@ impl Default for Options {
             checks: Checks::default(),
             approximations: Approximations::default(),
             portable: false,
+            progress: None,
         }
     }
 }

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crossbeam::utils::CachePadded;
 
 use crate::grid::Grid;
 use crate::scheduler::{Machine, Scheduler};
-use crate::{Finding, Options, Outcome, Status};
+use crate::stage::Collector;
+use crate::{Finding, Options, Outcome, Status, WaveOutputs};
 
 /// Hands out work-groups in order.
 ///
@@ -19,20 +21,26 @@ pub(crate) struct Queue {
     next: CachePadded<AtomicU64>,
     end: CachePadded<AtomicU64>,
     batch: u64,
+    progress: Option<Arc<AtomicU64>>,
 }
 
 impl Queue {
-    fn new(groups: u64, threads: usize) -> Self {
+    fn new(groups: u64, threads: usize, progress: Option<Arc<AtomicU64>>) -> Self {
         Self {
             next: AtomicU64::new(0).into(),
             end: AtomicU64::new(groups).into(),
             batch: (groups / (threads as u64 * 64)).clamp(1, 64),
+            progress,
         }
     }
 
     pub fn take(&self) -> Option<Range<u64>> {
         let first = self.next.fetch_add(self.batch, Relaxed);
-        self.wants(first).then(|| first..first + self.batch)
+        let groups = first..self.end.load(Relaxed).min(first + self.batch);
+        if let Some(progress) = &self.progress {
+            progress.fetch_add(groups.end.saturating_sub(first), Relaxed);
+        }
+        (!groups.is_empty()).then_some(groups)
     }
 
     /// Whether `group` exists, and no earlier one has faulted.
@@ -59,9 +67,10 @@ pub(crate) fn run<M: Machine>(
     grid: &Grid,
     options: &Options,
     machine: impl Fn() -> M + Sync,
+    collector: &Collector,
 ) -> Outcome {
     let threads = thread_count(grid, options);
-    let queue = Queue::new(grid.groups(), threads);
+    let queue = Queue::new(grid.groups(), threads, options.progress.clone());
     let work = || Scheduler::new(machine()).run(grid, &queue);
     let reports = crossbeam::scope(|scope| {
         // A thread that the host refuses only leaves more groups for the others.
@@ -75,6 +84,7 @@ pub(crate) fn run<M: Machine>(
     merge(
         reports.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         grid.waves_per_group(),
+        collector.take(),
     )
 }
 
@@ -87,7 +97,7 @@ fn thread_count(grid: &Grid, options: &Options) -> usize {
     wanted.min(usize::try_from(grid.groups()).unwrap_or(usize::MAX))
 }
 
-fn merge(reports: Vec<Report>, waves_per_group: u64) -> Outcome {
+fn merge(reports: Vec<Report>, waves_per_group: u64, outputs: Vec<WaveOutputs>) -> Outcome {
     let stops = reports.iter().filter_map(|report| report.stop);
     let (last_group, status) = stops
         .min_by_key(|&(group, _)| group)
@@ -103,6 +113,6 @@ fn merge(reports: Vec<Report>, waves_per_group: u64) -> Outcome {
         status,
         instructions,
         findings,
-        outputs: Vec::new(),
+        outputs,
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Load a [`Program`] from a code object or bare words, describe a [`Dispatch`], lend it
 //! [`Region`]s of memory, and read the [`Outcome`].
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 mod access;
 mod check;

@@ -1,6 +1,8 @@
 //! Wavestep's SSA form, its LLVM reader and printer, and the reference interpreter.
 //!
 //! The form follows LLVM's, and its operations mean what LLVM's Language Reference says.
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 mod abi;
 mod cfg;

@@ -126,8 +126,10 @@ pub struct SiInfo {
     pub fast_fma: bool,
     /// Numbered SGPRs that an instruction can name.
     pub sgprs: u16,
-    /// VGPRs that an instruction can name.
+    /// VGPRs that an instruction can name, which are all that the wavefronts of a SIMD share.
     pub vgprs: u16,
+    /// SIMDs in a compute unit.
+    pub simds: u32,
     /// Whether flat instructions and the `flat_scratch` register exist.
     pub flat: bool,
     /// Whether a buffer store holds its data registers until `expcnt` drops.
@@ -140,6 +142,13 @@ pub struct SiInfo {
     pub scalar_load_hazard: bool,
     /// Whether `v_fract_f64` can give 1, and `v_frexp` mishandles infinities and NaNs.
     pub fract_fault: bool,
+}
+
+impl SiInfo {
+    /// The most VGPRs with which a work-group of this many wavefronts fits one compute unit.
+    pub const fn vgpr_share(&self, waves: u32) -> u32 {
+        self.vgprs as u32 / waves.div_ceil(self.simds) / 4 * 4
+    }
 }
 
 const R600_FACTS: R600Info = R600Info {
@@ -216,6 +225,7 @@ const TAHITI_FACTS: SiInfo = SiInfo {
     fast_fma: true,
     sgprs: 104,
     vgprs: 256,
+    simds: 4,
     flat: false,
     store_holds_data: true,
     ds_checks_base: true,
@@ -296,12 +306,15 @@ impl Chip {
     ];
 
     /// The chips of the R600 family.
+    #[doc(hidden)]
     pub const R600_FAMILY: &'static [Chip] = Self::ALL.split_at(4).0;
 
     /// The gfx6 and gfx7 chips.
+    #[doc(hidden)]
     pub const SI_FAMILY: &'static [Chip] = Self::ALL.split_at(Self::R600_FAMILY.len()).1;
 
     /// This chip's row.
+    #[doc(hidden)]
     pub const fn info(self) -> &'static ChipInfo {
         match self {
             Self::R600 => &R600,
@@ -326,6 +339,7 @@ impl Chip {
     ///
     /// If the chip is of another family.
     #[track_caller]
+    #[doc(hidden)]
     pub const fn r600(self) -> &'static R600Info {
         match &self.info().family {
             Family::R600(facts) => facts,
@@ -339,6 +353,7 @@ impl Chip {
     ///
     /// If the chip is of another family.
     #[track_caller]
+    #[doc(hidden)]
     pub const fn si(self) -> &'static SiInfo {
         match &self.info().family {
             Family::Si(facts) => facts,
@@ -360,6 +375,7 @@ impl Chip {
     }
 
     /// The instruction set.
+    #[doc(hidden)]
     pub const fn generation(self) -> Generation {
         self.info().generation
     }

@@ -5,6 +5,8 @@
 //! - [`r600`] holds that of R600, R700, Evergreen and Cayman.
 //! - [`object`] reads and writes ELF code objects.
 //! - [`asm`] assembles and disassembles them.
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 pub mod asm;
 mod chip;

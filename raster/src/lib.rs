@@ -9,6 +9,8 @@
 //! assert_eq!(triangle.quads().map(|quad| quad.covered).collect::<Vec<_>>(), [0xf, 0xf]);
 //! assert_eq!(triangle.sample([0, 0]).perspective, [0.0625, 0.125]);
 //! ```
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 mod clip;
 

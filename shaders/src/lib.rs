@@ -3,6 +3,8 @@
 //! A vertex or fragment shader becomes an `amdgpu_vs` or `amdgpu_ps` function that finds its
 //! resources in [`wavestep_ir::shader::table`]. A compute shader becomes a kernel with a pointer for
 //! each binding, and finds all else at [`LAUNCH_BLOCK`].
+//!
+//! This is a part of the `wavestep` crate, and can change in any release.
 
 mod combined;
 mod lower;

@@ -5,13 +5,11 @@ mod r600;
 mod si;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use wavestep_compiler::parallel_copy::cycles;
 use wavestep_emulator::trace::Dword;
 
-use crate::source::Source;
-use crate::{Chip, Error, Finding, registers};
+use crate::{Chip, Error, Finding, Input, registers};
 
 /// Moves that each read their source before any destination is written.
 ///
@@ -168,8 +166,8 @@ impl ParallelCopy {
     }
 
     /// Proves that the assembly in this file performs the moves, or says where it fails to.
-    pub fn check(&self, path: impl AsRef<Path>) -> Result<Option<Finding>, Error> {
-        let source = Source::read(path.as_ref())?;
+    pub fn check(&self, sequence: impl Into<Input>) -> Result<Option<Finding>, Error> {
+        let source = sequence.into().text()?;
         match self.chip.is_r600_family() {
             true => r600::check(self, &source),
             false => si::check(self, &source),

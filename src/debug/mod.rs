@@ -28,7 +28,7 @@ disassemble, list          Show the instructions around this one
 quit, q                    An empty line repeats the last command";
 
 /// Steps through one wavefront at a time, forward and backward.
-pub struct Debugger<'a> {
+pub(crate) struct Debugger<'a> {
     file: &'a LaunchFile,
     options: Options,
     follows_vertices: bool,
@@ -150,8 +150,9 @@ impl<'a> Debugger<'a> {
             let (chip, findings) = outcome?;
             if !has_wave(&recording) {
                 let why = findings.into_iter().next_back();
-                let why =
-                    why.map(|it| Error::new(it.status.max(crate::Status::Failed), it.diagnostic));
+                let why = why.map(|it| {
+                    Error::new(it.status.max(crate::Status::Failed), it.kind, it.diagnostic)
+                });
                 return Err(why.unwrap_or_else(|| {
                     Error::invalid(format!("the launch has no wavefront {wave}"))
                 }));

@@ -36,6 +36,7 @@ pub(crate) fn draw(
     let pixel_code = shaders[1].machine.as_ref().map(|it| it.0.lines().kernels());
     report.compiled = pixel_code.and_then(<[_]>::first).cloned();
     let mut bindings = Bindings::new(draw, carried.fresh(&draw.buffers)?, chip)?;
+    options.progress.iter().for_each(|it| it.restart(None));
     let mut frames = Vec::new();
     for (emulates, is_wanted) in [(false, engines.interprets), (true, engines.emulates)] {
         if is_wanted {
@@ -52,7 +53,9 @@ pub(crate) fn draw(
                 report,
             };
             // Where the source has no meaning, no binary can be wrong.
-            let Some(frame) = pipeline::render(draw, &mut runner)? else {
+            let Some(frame) =
+                pipeline::render(draw, &mut runner, engines.interprets && engines.emulates)?
+            else {
                 break;
             };
             frames.push(frame);
@@ -79,7 +82,7 @@ pub(crate) fn draw(
                 stopwatch: None,
                 report: &mut again,
             };
-            pipeline::render(draw, &mut runner)?;
+            pipeline::render(draw, &mut runner, false)?;
         }
         report.findings.extend(again.findings);
     }

@@ -28,6 +28,7 @@ pub(super) struct Frame {
     pub vertices: Vec<Vec<[Output; 4]>>,
     pub picture: Picture,
     /// For each pixel, how far the source fixes it, and the triangle that wrote it last.
+    /// Empty unless the frame is to be compared.
     pub origins: Vec<(Certainty, Option<u32>)>,
 }
 
@@ -57,7 +58,11 @@ fn lanes_of(export: &Export) -> impl Iterator<Item = (usize, Output)> {
 }
 
 /// `None` where a shader was stopped.
-pub(super) fn render(draw: &Draw, runner: &mut Runner<'_, '_>) -> Result<Option<Frame>, Error> {
+pub(super) fn render(
+    draw: &Draw,
+    runner: &mut Runner<'_, '_>,
+    is_compared: bool,
+) -> Result<Option<Frame>, Error> {
     let indices = indices(draw, runner)?;
     let count = indices.iter().max().map_or(0, |&last| last as usize + 1);
     let Some(vertices) = shade_vertices(runner, count)? else {
@@ -72,7 +77,7 @@ pub(super) fn render(draw: &Draw, runner: &mut Runner<'_, '_>) -> Result<Option<
                 size: draw.size,
                 pixels: vec![[0.0; 4]; area],
             },
-            origins: vec![(Certainty::Exact, None); area],
+            origins: vec![(Certainty::Exact, None); if is_compared { area } else { 0 }],
         },
         depths: draw
             .depth
@@ -281,7 +286,8 @@ impl Shading<'_, '_, '_> {
                     order => order.is_some() && further,
                 }
             });
-            let origin = &mut self.frame.origins[at];
+            let mut unkept = Default::default();
+            let origin = self.frame.origins.get_mut(at).unwrap_or(&mut unkept);
             if result.live >> lane & 1 != 0 && passes {
                 self.depths
                     .get_mut(at)

@@ -5,8 +5,8 @@ use std::path::Path;
 use wavestep_ir::interpreter::stage::{self, Edge, Level};
 use wavestep_isa::texture::{Filter, Image, Sampler, Texels, Wrap};
 
+use crate::Input;
 use crate::launch::{Draw, Pixels, TextureSpec};
-use crate::source::read_bytes;
 use crate::{Buffer, ElementType, Error};
 
 /// The most texels in a texture's first level.
@@ -42,7 +42,8 @@ fn check_area([width, height]: [u32; 2]) -> Result<(), String> {
 }
 
 fn read_png(path: &Path) -> Result<Level, Error> {
-    let mut decoder = png::Decoder::new(std::io::Cursor::new(read_bytes(path)?));
+    let file = Input::from(path);
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(file.bytes()?));
     decoder.set_transformations(
         png::Transformations::normalize_to_color8() | png::Transformations::ALPHA,
     );

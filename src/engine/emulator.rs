@@ -197,6 +197,7 @@ impl Emulator {
         settings.checks = options.checks;
         settings.approximations = options.approximations;
         settings.portable = options.portable;
+        settings.progress = options.progress.as_ref().map(|it| it.started.clone());
 
         let regions = regions.map(|region| Region {
             name: region.name,

@@ -133,6 +133,7 @@ fn execute<'m>(
     settings.threads = options.threads;
     settings.budget = options.budget.unwrap_or(settings.budget);
     settings.strict_fp = options.strict_fp;
+    settings.progress = options.progress.as_ref().map(|it| it.started.clone());
     adjust(&mut settings);
     let regions = regions.map(|region| Region {
         name: region.name,

@@ -2,14 +2,16 @@
 
 mod generator;
 
-use std::fs;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::backend::TOO_FEW_REGISTERS;
 use crate::launch::backend_key;
 use crate::program::{Ir, check_runs_kernels};
 use crate::source::Source;
-use crate::{BackendOptions, Chip, Error, Finding, LaunchFile, Options, Reached, Report, Status};
+use crate::{
+    BackendOptions, Chip, Error, Finding, Input, LaunchFile, Options, Reached, Report, Status,
+};
 
 /// The longest of 240,000 seeds issues about half of this, with `-O0` and six registers.
 const BUDGET: u64 = 1_000_000;
@@ -40,9 +42,9 @@ pub struct Case {
 #[non_exhaustive]
 pub struct Verdict {
     /// The IR instructions in its program.
-    pub size: usize,
+    pub(crate) size: usize,
     /// The hard cases that our backend met.
-    pub reached: Reached,
+    pub(crate) reached: Reached,
     /// There is no verdict: the engines differ only where the IR leaves a choice, such as in
     /// flushing a denormal, or the program cannot fit the case's limit on registers.
     pub is_inconclusive: bool,
@@ -83,7 +85,7 @@ fn varied_backend(seed: u64, chip: Chip, is_draw: bool) -> BackendOptions {
 
 impl Case {
     /// Changes whenever a seed would stand for another program.
-    pub const GENERATOR: u32 = 1;
+    pub(crate) const GENERATOR: u32 = 1;
 
     /// The case for `seed` on the options' target, with their llc or their options for the backend.
     pub fn generate(seed: u64, options: &Options) -> Self {
@@ -109,13 +111,17 @@ impl Case {
         }
     }
 
+    /// Its launch file, which holds its program in memory.
+    pub fn launch_file(&self) -> Result<LaunchFile, Error> {
+        let program = Input::memory(format!("{}.ll", self.name), &self.program);
+        let file = LaunchFile::parse(format!("{}.toml", self.name), &self.launch)?;
+        Ok(file.with_program(&program))
+    }
+
     /// Compares the engines on it. An error is no fault of the case: llc cannot be started, say.
     pub fn judge(&self, options: &Options) -> Result<Verdict, Error> {
         check_runs_kernels(self.chip).map_err(|it| it.help("fuzz cypress or cayman"))?;
-        let folder = tempfile::tempdir().map_err(Error::no_temporary)?;
-        let path = folder.path().join(&self.name);
-        fs::write(path.with_extension("ll"), &self.program).map_err(Error::no_temporary)?;
-        let file = LaunchFile::parse(path.with_extension("toml"), &self.launch)?;
+        let file = self.launch_file()?;
         let options = Options {
             threads: Some(NonZeroUsize::MIN),
             budget: options.budget.or(Some(BUDGET)),
@@ -151,21 +157,13 @@ impl Case {
                 ))
             }
         };
-        if let Some(failure) = &mut verdict.failure {
-            let prefix = format!("{}{}", folder.path().display(), std::path::MAIN_SEPARATOR);
-            failure.report = failure.report.replace(&prefix, "");
-        }
         Ok(verdict)
     }
 }
 
 /// The backend may refuse a limit on registers that the program cannot meet, as it says it does.
 fn has_no_verdict(finding: &Finding) -> bool {
-    let refusals = ["registers on offer", "leave too few of the"];
-    let is_refusal = refusals
-        .iter()
-        .any(|it| finding.diagnostic.message.contains(it));
-    finding.status == Status::Inconclusive || finding.status == Status::Invalid && is_refusal
+    finding.status == Status::Inconclusive || finding.kind == TOO_FEW_REGISTERS
 }
 
 fn failure(report: &Report) -> Option<Failure> {
@@ -229,7 +227,7 @@ fn without_numbers(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::Case;
-    use crate::{Chip, LaunchFile, Options};
+    use crate::{Chip, Options};
 
     #[test]
     fn right_code_has_no_first_divergence() {
@@ -240,10 +238,8 @@ mod tests {
                 seeks_causes: crate::options::Causes::Always,
                 ..Options::default()
             };
-            let (case, folder) = (Case::generate(seed, &options), tempfile::tempdir().unwrap());
-            let path = folder.path().join(&case.name);
-            std::fs::write(path.with_extension("ll"), &case.program).unwrap();
-            let file = LaunchFile::parse(path.with_extension("toml"), &case.launch).unwrap();
+            let case = Case::generate(seed, &options);
+            let file = case.launch_file().unwrap();
             let report = crate::diff(&file, &options).unwrap();
             alarms.extend((!report.passed()).then(|| format!("{}: {report}", case.name)));
         }

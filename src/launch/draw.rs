@@ -211,7 +211,7 @@ impl StageSpec {
     fn read(node: Node<'_>, buffers: &Buffers<'_>) -> Result<Self, Error> {
         let file = |node: Node<'_>| {
             Ok((
-                ProgramSpec::File(buffers.folder.join(node.string()?)),
+                ProgramSpec::File(buffers.folder.join(node.string()?).into()),
                 node.place(),
             ))
         };

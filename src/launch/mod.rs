@@ -9,7 +9,7 @@ mod grid;
 mod registers;
 mod shader;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use wavestep_isa::Chip;
@@ -24,7 +24,7 @@ pub(crate) use registers::Registers;
 
 use crate::source::Source;
 use crate::toml_node::{Node, Table};
-use crate::{BackendOptions, Error, Place};
+use crate::{BackendOptions, Error, Input, Place};
 use buffer::Buffers;
 
 /// The most arguments of one launch.
@@ -66,7 +66,7 @@ impl Job {
 
 #[derive(Clone, Debug)]
 pub(crate) enum ProgramSpec {
-    File(PathBuf),
+    File(Input),
     Words(Vec<u32>),
 }
 
@@ -87,12 +87,29 @@ pub(crate) struct Launch {
 impl LaunchFile {
     /// Reads and checks a launch file, and the headers of the `.npy` files that it names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::from_source(Source::read(path.as_ref())?)
+        Self::from_source(Input::from(path).text()?)
     }
 
     /// Parses `text` as if it were the file at `path`, which need not exist.
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self, Error> {
         Self::from_source(Source::new(path.as_ref(), text))
+    }
+
+    /// Each place where it names a program.
+    pub(crate) fn programs(&mut self) -> impl Iterator<Item = &mut (ProgramSpec, Place)> {
+        let draws = self.jobs.iter_mut().filter_map(|job| match job {
+            Job::Draw(draw) => Some(draw.stages.iter_mut().map(|it| &mut it.program)),
+            Job::Launch(_) => None,
+        });
+        self.program.iter_mut().chain(draws.flatten())
+    }
+
+    /// The same launches and draws, with `program` for all their code.
+    pub(crate) fn with_program(mut self, program: &Input) -> Self {
+        for (spec, _) in self.programs() {
+            *spec = ProgramSpec::File(program.clone());
+        }
+        self
     }
 
     fn from_source(source: Arc<Source>) -> Result<Self, Error> {
@@ -150,7 +167,7 @@ impl LaunchFile {
             })?,
             backend: root.optional("backend", backend::read)?.unwrap_or_default(),
             jobs: jobs.collect::<Result<_, Error>>()?,
-            source: Arc::clone(&source),
+            source: Arc::clone(source),
         })
     }
 }
@@ -184,7 +201,10 @@ impl Launch {
 
 fn read_program(table: &Table<'_>, folder: &Path) -> Result<Option<(ProgramSpec, Place)>, Error> {
     let read = |(key, node): (&str, Node<'_>)| match key {
-        "program" => Ok((ProgramSpec::File(folder.join(node.string()?)), node.place())),
+        "program" => Ok((
+            ProgramSpec::File(folder.join(node.string()?).into()),
+            node.place(),
+        )),
         _ => Ok((ProgramSpec::Words(read_words(node)?), node.place())),
     };
     table.one_of(&["program", "words"])?.map(read).transpose()

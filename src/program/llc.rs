@@ -59,7 +59,7 @@ impl Llc {
         let reason = reason.map(|it| it.rsplit("input.ll").next().unwrap_or(it).trim());
         let message = match (status, reason) {
             (Some(status), _) if status.success() => {
-                return Ok(Binary::Object(read_object(&output)?, Lines::Unknown));
+                return Ok(Binary::Object(read_object(&output.into())?, Lines::Unknown));
             }
             (Some(status), _) if status.code().is_some_and(|it| NOT_STARTED.contains(&it)) => {
                 return Err(unusable(io::Error::other(said.trim())));
@@ -68,7 +68,11 @@ impl Llc {
             (Some(status), None) => format!("{name} fails with {status}"),
             (None, _) => format!("{name} runs for more than {:?}", self.time),
         };
-        Err(Error::new(Status::Failed, Diagnostic::new(message)))
+        Err(Error::new(
+            Status::Failed,
+            "compiler-failure",
+            Diagnostic::new(message),
+        ))
     }
 
     /// `None` where it runs out of time.

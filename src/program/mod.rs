@@ -6,7 +6,6 @@ mod opencl;
 mod shading;
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use wavestep_ir::{Abi, FunctionId, Location, Module};
@@ -18,8 +17,8 @@ pub(crate) use lines::Lines;
 pub use llc::Llc;
 pub(crate) use opencl::ClangOptions;
 
-use crate::source::{Source, read_bytes};
-use crate::{Chip, Error, Place};
+use crate::source::Source;
+use crate::{Chip, Error, Input, Place};
 
 pub(crate) enum Program {
     Ir(Ir),
@@ -60,31 +59,33 @@ impl Binary {
 }
 
 impl Program {
-    /// Reads the file at `path` as its extension says. `target` is the chip, if one was chosen.
+    /// Reads `input` as its extension says. `target` is the chip, if one was chosen.
     pub fn read(
-        path: &Path,
+        input: &Input,
         target: Option<Chip>,
         purpose: Purpose,
         clang: &ClangOptions,
     ) -> Result<Self, Error> {
-        let name = path.display();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let name = input.path().display();
         let ir = |source| Ir::parse(source, target).map(Self::Ir);
         // Diagnostics quote the IR, which is not the text of the file.
         let derived = |text: String| ir(Source::new(format!("{name} (as LLVM IR)"), &text));
-        let binary = match extension.to_str().unwrap_or_default() {
-            "ll" => return ir(Source::read(path)?),
-            "bc" => return derived(opencl::disassemble_bitcode(path)?),
-            "cl" => return derived(opencl::compile(path, target.unwrap_or_default(), clang)?),
+        let binary = match input.extension().as_str() {
+            "ll" => return ir(input.text()?),
+            "bc" => return derived(input.on_disk(opencl::disassemble_bitcode)?),
+            "cl" => {
+                let chip = target.unwrap_or_default();
+                return derived(input.on_disk(|path| opencl::compile(path, chip, clang))?);
+            }
             "s" => {
-                let source = Source::read(path)?;
+                let source = input.text()?;
                 let assembly = assemble(&source, target)?;
                 Binary::Object(assembly.object, Lines::Assembly(source, assembly.origins))
             }
-            "o" | "hsaco" | "co" | "so" => Binary::Object(read_object(path)?, Lines::Unknown),
-            "bin" | "hex" => Binary::Words(read_words(path)?),
+            "o" | "hsaco" | "co" | "so" => Binary::Object(read_object(input)?, Lines::Unknown),
+            "bin" | "hex" => Binary::Words(read_words(input)?),
             language if shading::EXTENSIONS.contains(&language) => {
-                return shading::read(path, language, target, purpose).map(Self::Ir);
+                return shading::read(input, language, target, purpose).map(Self::Ir);
             }
             _ => {
                 return Err(
@@ -177,23 +178,20 @@ pub(crate) fn assembly_error(source: &Arc<Source>, error: AsmError) -> Error {
     new(error.message).at(source.span(error.span))
 }
 
-pub(crate) fn read_object(path: &Path) -> Result<CodeObject, Error> {
-    CodeObject::read(&read_bytes(path)?).map_err(|error| Error::unreadable(path, error))
+pub(crate) fn read_object(input: &Input) -> Result<CodeObject, Error> {
+    CodeObject::read(&input.bytes()?).map_err(|error| input.unreadable(error))
 }
 
 /// Reads instruction words: hexadecimal text from a `.hex` file, little-endian bytes from any other.
-pub(crate) fn read_words(path: &Path) -> Result<Vec<u32>, Error> {
-    if path
-        .extension()
-        .is_some_and(|end| end.eq_ignore_ascii_case("hex"))
-    {
-        let source = Source::read(path)?;
+pub(crate) fn read_words(input: &Input) -> Result<Vec<u32>, Error> {
+    if input.extension() == "hex" {
+        let source = input.text()?;
         return parse_hex_words(&source.text)
             .map_err(|(span, why)| Error::invalid(why).at(source.span(span)));
     }
-    let bytes = read_bytes(path)?;
+    let bytes = input.bytes()?;
     if bytes.starts_with(b"\x7fELF") {
-        let error = Error::unreadable(path, "it is an ELF file, not bare words");
+        let error = input.unreadable("it is an ELF file, not bare words");
         return Err(
             error.help("a code object's name ends in .o, and `disasm` takes it without `--raw`")
         );
@@ -203,7 +201,7 @@ pub(crate) fn read_words(path: &Path) -> Result<Vec<u32>, Error> {
             "its {} bytes are not a whole number of 32-bit words",
             bytes.len()
         );
-        return Err(Error::unreadable(path, why));
+        return Err(input.unreadable(why));
     };
     Ok(words.iter().copied().map(u32::from_le_bytes).collect())
 }

@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -98,12 +97,10 @@ fn inert(path: &Path) -> Result<OsString, Error> {
 }
 
 pub(super) fn disassemble_bitcode(path: &Path) -> Result<String, Error> {
-    File::open(path).map_err(|error| Error::unreadable(path, error))?;
     LLVM_DIS.run(path, &[inert(path)?, "-o".into(), "-".into()])
 }
 
 pub(super) fn compile(path: &Path, chip: Chip, options: &ClangOptions) -> Result<String, Error> {
-    File::open(path).map_err(|error| Error::unreadable(path, error))?;
     super::check_runs_kernels(chip)?;
     let triple = triple(chip);
     let fixed = format!(

@@ -1,6 +1,5 @@
 //! Programs in WGSL, GLSL and SPIR-V.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use wavestep_ir::Abi;
@@ -8,28 +7,31 @@ use wavestep_shaders::{self as shaders, ReadError, Stage};
 
 use super::{Ir, Purpose, read_words};
 use crate::source::Source;
-use crate::{Chip, Error};
+use crate::{Chip, Error, Input};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
 pub(super) const EXTENSIONS: [&str; 5] = ["wgsl", "vert", "frag", "comp", "spv"];
 
 pub(super) fn read(
-    path: &Path,
+    input: &Input,
     extension: &str,
     target: Option<Chip>,
     purpose: Purpose,
 ) -> Result<Ir, Error> {
     let (source, parsed) = match extension {
         "spv" => {
-            let mut words = read_words(path)?;
+            let mut words = read_words(input)?;
             if words.first() == Some(&SPIRV_MAGIC.swap_bytes()) {
                 words.iter_mut().for_each(|word| *word = word.swap_bytes());
             }
-            (Source::new(path, ""), shaders::Source::spirv(&words))
+            (
+                Source::new(input.path(), ""),
+                shaders::Source::spirv(&words),
+            )
         }
         _ => {
-            let source = Source::read(path)?;
+            let source = input.text()?;
             let parsed = match extension {
                 "vert" => shaders::Source::glsl(&source.text, Stage::Vertex),
                 "frag" => shaders::Source::glsl(&source.text, Stage::Fragment),
@@ -51,7 +53,7 @@ pub(super) fn read(
     wavestep_ir::verify(&module).map_err(|error| {
         Error::unsupported(format!(
             "internal error while reading {}: {error}",
-            path.display()
+            input.path().display()
         ))
     })?;
     Ok(Ir {

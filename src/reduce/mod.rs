@@ -5,22 +5,20 @@
 
 mod edits;
 
-use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
+use toml_edit::{DocumentMut, Value};
 use wavestep_ir::Module;
 
-use crate::launch::{Job, ProgramSpec, backend_key};
+use crate::launch::{ProgramSpec, backend_key};
 use crate::options::Causes;
 use crate::program::{Ir, Program, Purpose};
 use crate::session::read_program;
-use crate::{Error, Finding, LaunchFile, Options, Place, Status};
+use crate::{Error, Finding, Input, LaunchFile, Options, Status};
 
 /// A smaller program that fails as the first did.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Reduced {
+pub(crate) struct Reduced {
     /// Its LLVM IR.
     pub program: String,
     /// How many instructions the first had, and how many it has.
@@ -33,42 +31,24 @@ pub(crate) fn size(module: &Module) -> usize {
     blocks.map(|it| it.insts.len() + 1).sum()
 }
 
-/// Each place where `file` names its program. A draw must have both shaders in one file.
-fn mentions(file: &mut LaunchFile) -> Vec<&mut (ProgramSpec, Place)> {
-    let draws = file.jobs.iter_mut().filter_map(|job| match job {
-        Job::Draw(draw) => Some(draw.stages.iter_mut().map(|it| &mut it.program)),
-        Job::Launch(_) => None,
-    });
-    file.program.iter_mut().chain(draws.flatten()).collect()
-}
-
 impl Reduced {
-    /// The launch file's text, with `program` in place of the first program's name.
-    pub fn launch_file(&self, program: &str) -> String {
+    /// The launch file's text, with `program` for the first program's name, and with the chip and
+    /// the backend's options that it failed with.
+    pub fn launch_file(&self, program: &str) -> Result<String, Error> {
         let mut file = self.launch.clone();
-        let (mut text, name) = (
-            file.source.text.clone(),
-            serde_json::Value::from(program).to_string(),
-        );
-        let mut spans: Vec<_> = mentions(&mut file).iter().map(|it| it.1.span()).collect();
+        let (mut text, name) = (file.source.text.clone(), Value::from(program).to_string());
+        let mut spans: Vec<_> = file.programs().map(|it| it.1.span()).collect();
         spans.sort_by_key(|it| std::cmp::Reverse(it.start));
-        spans
-            .iter()
-            .for_each(|span| text.replace_range(span.clone(), &name));
-        let mut added = String::new();
-        if spans.is_empty() {
-            added += &format!("program = {name}\n");
+        for span in &spans {
+            text.replace_range(span.clone(), &name);
         }
-        let table = toml::de::DeTable::parse(&text)
-            .map(|it| it.into_inner())
-            .unwrap_or_default();
-        if let Some(chip) = file.target.filter(|_| !table.contains_key("target")) {
-            added += &format!("target = \"{chip}\"\n");
-        }
-        if !table.contains_key("backend") {
-            added += &backend_key(&file.backend);
-        }
-        added + &text
+        let rest: Result<DocumentMut, _> = text.parse();
+        let mut rest = rest.map_err(|why| Error::unreadable(&file.source.path, why))?;
+        rest.retain(|key, _| key != "target" && key != "backend");
+        let program = spans.is_empty().then(|| format!("program = {name}\n"));
+        let target = file.target.map(|chip| format!("target = \"{chip}\"\n"));
+        let keys: String = program.into_iter().chain(target).collect();
+        Ok(format!("{keys}{}{rest}", backend_key(&file.backend)))
     }
 }
 
@@ -76,14 +56,18 @@ impl Reduced {
 struct Trial {
     file: LaunchFile,
     options: Options,
-    path: PathBuf,
 }
 
 impl Trial {
     /// How it fails, if it is wholly defined, and how many instructions it then issues.
     fn run(&self, module: &Module) -> Result<Option<(String, u64)>, Error> {
-        fs::write(&self.path, text(module)).map_err(Error::no_temporary)?;
-        let launches = match crate::diff(&self.file, &self.options) {
+        let program = Input::memory("reduced.ll", text(module));
+        let file = self.file.clone().with_program(&program);
+        let options = Options {
+            program: Some(program),
+            ..self.options.clone()
+        };
+        let launches = match crate::diff(&file, &options) {
             Err(error) if error.status() == Status::Failed => {
                 return Ok(Some((crate::fuzz::signature(&error.into()), 0)));
             }
@@ -122,11 +106,10 @@ fn text(module: &Module) -> String {
 
 fn read_source(file: &LaunchFile, options: &Options) -> Result<Ir, Error> {
     let (target, mut copy) = (options.target.or(file.target), file.clone());
-    let mentions = mentions(&mut copy);
-    let mut paths: Vec<&Path> = Vec::new();
-    for (spec, place) in mentions.iter().map(|it| &**it) {
+    let mut paths: Vec<&Input> = Vec::new();
+    for (spec, place) in copy.programs().map(|it| &*it) {
         match spec {
-            ProgramSpec::File(path) if paths.iter().all(|it| it == path) => paths.push(path),
+            ProgramSpec::File(path) if paths.iter().all(|&it| it == path) => paths.push(path),
             _ => {
                 return Err(
                     Error::unsupported("`reduce` takes a launch file with one program")
@@ -150,27 +133,20 @@ fn read_source(file: &LaunchFile, options: &Options) -> Result<Ir, Error> {
 }
 
 /// Shrinks the program of `file`, on which [`crate::diff`] must fail. `progress` is told each new size.
-pub fn reduce(
+pub(crate) fn reduce(
     file: &LaunchFile,
     options: &Options,
     mut progress: impl FnMut(usize),
 ) -> Result<Reduced, Error> {
     let mut module = read_source(file, options)?.module;
-    let folder = tempfile::tempdir().map_err(Error::no_temporary)?;
-    let path = folder.path().join("reduced.ll");
     let mut trial = Trial {
         file: file.clone(),
         options: Options {
-            program: Some(path.clone()),
             threads: Some(NonZeroUsize::MIN),
             seeks_causes: Causes::Never,
             ..options.clone()
         },
-        path,
     };
-    for (spec, _) in mentions(&mut trial.file) {
-        *spec = ProgramSpec::File(trial.path.clone());
-    }
     let Some((symptom, instructions)) = trial.run(&module)? else {
         let error = Error::invalid(
             "`diff` does not fail on this launch file, so there is nothing to reduce",

@@ -46,7 +46,7 @@ impl Kernels {
                     Program::Ir(_) => {
                         return Err(Error::invalid(format!(
                             "{} is not machine code",
-                            path.display()
+                            path.path().display()
                         )));
                     }
                 }
@@ -141,6 +141,12 @@ impl Kernels {
         let signatures: Vec<_> = signatures.into_iter().flatten().collect();
         let layout = Layout::new(launch, self.chip, &signatures)?;
 
+        if let Some(progress) = &options.progress {
+            let engines = u64::from(self.interprets) + u64::from(self.emulator.is_some());
+            let groups =
+                (0..3).map(|axis| u64::from(layout.grid[axis].div_ceil(layout.group[axis])));
+            progress.restart(Some(engines * groups.product::<u64>()));
+        }
         let mut buffers = carried.fresh(&launch.buffers)?;
         let mut reference = None;
         match (interpreter.filter(|_| self.interprets), &self.emulator) {

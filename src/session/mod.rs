@@ -47,7 +47,7 @@ impl Carried {
 }
 
 /// [`run`] or [`diff`], one launch at a time, so that only one launch's buffers need exist.
-pub struct Session<'a> {
+pub(crate) struct Session<'a> {
     file: &'a LaunchFile,
     /// With the file's own options for the backend.
     options: Options,

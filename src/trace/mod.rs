@@ -19,8 +19,7 @@ use crate::program::Lines;
 
 /// Where a run tells what each instruction does. See [`crate::Options::trace`].
 #[derive(Clone)]
-#[non_exhaustive]
-pub struct Trace {
+pub(crate) struct Trace {
     /// The wavefronts to follow, in each launch or in each draw's stage. By default all.
     pub waves: Range<u64>,
     /// Whether a draw's vertex shader is followed, and not its pixel shader.

@@ -66,7 +66,7 @@ fn body(element: &str, length: u32, count: u32) -> String {
 fn footprint(body: &str, options: &Options) -> (u32, u32) {
     let file = tempfile::Builder::new().suffix(".ll").tempfile().unwrap();
     std::fs::write(&file, kernel("", body)).unwrap();
-    let compiled = wavestep::compile(&file, &[], options).unwrap();
+    let compiled = wavestep::compile(&file, options).unwrap();
     let (_, resources) = compiled.kernels().next().unwrap();
     let Registers::R600 { array_gprs, .. } = resources.registers else {
         panic!("{resources:?}");

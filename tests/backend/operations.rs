@@ -374,10 +374,16 @@ fn the_hardwares_graphics_intrinsics_agree() {
 fn a_contracted_sum_keeps_the_sign_of_each_term() {
     // Operands of a few bits make every product exact, so the interpreter leaves nothing open.
     let small = |name| {
-        format!("%{name}.less = fcmp olt T %{name}, 1.0\n%{name}.small = select i1 %{name}.less, T -3.0, T 5.0\n")
+        format!(
+            "%{name}.less = fcmp olt T %{name}, 1.0\n%{name}.small = select i1 %{name}.less, T -3.0, T 5.0\n"
+        )
     };
     for ty in ["half", "float", "double"] {
-        let sums = ["fadd contract T %p, 7.0", "fsub contract T %p, 7.0", "fsub contract T 7.0, %p"];
+        let sums = [
+            "fadd contract T %p, 7.0",
+            "fsub contract T %p, 7.0",
+            "fsub contract T 7.0, %p",
+        ];
         let product = small("x") + &small("y") + "%p = fmul contract T %x.small, %y.small";
         check_all(ty, sums.iter().map(|sum| format!("{product}\n%r = {sum}")));
     }

@@ -5,6 +5,8 @@
 
 mod assembly;
 mod fuzzing;
+#[path = "../support/manual.rs"]
+mod manual;
 mod our_objects;
 mod r600;
 mod shaders;
@@ -39,4 +41,9 @@ fn amdhsa_ir(folder: &Folder, name: &str, chip: &str, llvm: u32, version: u32, l
          {level} -S -emit-llvm {{}}/tests/workloads/{name}.cl -o w.ll"
     );
     tool(folder, &line);
+}
+
+#[test]
+fn the_manual_is_true_of_llc() {
+    assert!(manual::run_blocks(true) >= 2);
 }

@@ -70,9 +70,7 @@ def render(gl, draw):
         vertices.bind(location, "f", buffer, f"{width}f", stride=4 * width)
 
     size = tuple(draw["size"])
-    target = gl.framebuffer(
-        gl.texture(size, 4, dtype="f4"), gl.depth_renderbuffer(size)
-    )
+    target = gl.framebuffer(gl.texture(size, 4, dtype="f4"), gl.depth_renderbuffer(size))
     target.use()
     target.clear()
     gl.enable_only(("depth" in draw) * gl.DEPTH_TEST | ("cull" in draw) * gl.CULL_FACE)

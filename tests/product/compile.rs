@@ -57,7 +57,7 @@ fn any_pass_can_be_shown() {
         ))
     };
     let all = compile("all").exits(0);
-    let first = wavestep::pass_names(wavestep::Chip::Tahiti)[0];
+    let first = "inline";
     all.says(&format!("; saxpy after {first}\n"));
     compile("polish")
         .exits(2)

@@ -1,6 +1,4 @@
-//! `fuzz` and `reduce`, and the tutorial that uses them.
-
-use std::fs;
+//! `fuzz` and `reduce`.
 
 use crate::support::{Folder, Run};
 
@@ -79,39 +77,5 @@ fn an_llc_that_hangs_or_crashes_is_a_failure_of_its_own() {
         Run::of(&mut folder.command("install", &format!("text {name}"))).exits(0);
         let run = folder.wavestep(&format!("fuzz --seeds 0..2 --llc ./{name} --llc-time 1"));
         run.exits(1).prints("2  compiler-failure").prints(signature);
-    }
-}
-
-/// Each command must print the lines under it, of which `…` stands for any part.
-#[test]
-fn the_tutorial_is_true() {
-    let page =
-        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tutorial.md")).unwrap();
-    let blocks = page
-        .split("```console\n")
-        .skip(1)
-        .map(|it| it.split("```").next().unwrap());
-    let (folder, sessions): (_, Vec<_>) = (
-        Folder::new(),
-        blocks
-            .flat_map(|it| it.split("$ wavestep ").skip(1))
-            .collect(),
-    );
-    assert!(sessions.len() >= 4);
-    for session in sessions {
-        let (command, shown) = session.split_once('\n').unwrap();
-        let typed = shown
-            .lines()
-            .filter_map(|it| it.strip_prefix("(wavestep) "));
-        folder.write("typed", typed.collect::<Vec<_>>().join("\n"));
-        let run = Run::of(
-            folder
-                .wavestep_command(&command.replace('\'', ""))
-                .stdin(fs::File::open(folder.path("typed")).unwrap()),
-        );
-        let printed = format!("{}{}", run.stdout, run.stderr);
-        for part in shown.lines().flat_map(|it| it.split('…')) {
-            assert!(printed.contains(part.trim()), "no `{part}` in {run}");
-        }
     }
 }

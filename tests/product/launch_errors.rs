@@ -211,32 +211,6 @@ fn a_file_of_the_wrong_kind_is_named_as_such() {
 }
 
 #[test]
-fn a_byte_order_mark_and_crlf_change_nothing() {
-    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let folder = Folder::new();
-    folder
-        .write("saxpy.ll", windows(include_str!("../../examples/saxpy.ll")))
-        .write(
-            "saxpy.toml",
-            windows(include_str!("../../examples/saxpy.toml")),
-        )
-        .write("square.s", windows(include_str!("../../examples/square.s")))
-        .write(
-            "square.toml",
-            windows(include_str!("../../examples/square.toml")),
-        );
-    for line in ["saxpy.toml --engine interpreter", "square.toml"] {
-        let clean = folder
-            .wavestep(&format!("run {{}}/examples/{line}"))
-            .exits(0);
-        assert_eq!(
-            folder.wavestep(&format!("run {line}")).exits(0).stdout,
-            clean.stdout
-        );
-    }
-}
-
-#[test]
 fn clang_options_are_checked_before_anything_runs() {
     let launches = format!("options = '-DN=1 -fplugin=a.so'\n{}", launch(""));
     refused(

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod as_saved;
 mod bare_words;
 mod command_line;
 mod compile;
@@ -11,7 +12,10 @@ mod diff;
 mod draws;
 mod expectations;
 mod fuzzing;
+mod getting_started;
 mod launch_errors;
+#[path = "../support/manual.rs"]
+mod manual;
 mod odd_vectors;
 mod samples;
 #[path = "../support/mod.rs"]

@@ -1,5 +1,7 @@
 //! The examples, and the faults that others have shipped.
 
+use wavestep::{Chip, LaunchFile, Options};
+
 use crate::support::{CHIPS, Folder, stems};
 
 fn each_ir_sample(test: impl Fn(&str)) {
@@ -112,4 +114,32 @@ fn a_copy_that_is_saved_while_exec_is_zero_is_found() {
         s_endpgm";
     let cure = "s_or_b64 exec, exec, s[4:5] ; before the copy";
     is_found_without(cure, code, "uninitialized", "uninitialized");
+}
+
+#[test]
+fn portable_code_gives_the_same_buffers_and_pictures() {
+    let results = |name: &str, chip, portable| {
+        let mut options = Options::default();
+        (options.target, options.portable) = (Some(chip), portable);
+        let file = LaunchFile::read(format!("examples/{name}.toml")).unwrap();
+        let mut bytes = Vec::new();
+        for launch in wavestep::run(&file, &options).unwrap().launches {
+            launch
+                .buffers()
+                .for_each(|(_, it)| bytes.extend(it.bytes()));
+            launch
+                .pictures()
+                .for_each(|(_, it)| it.write_npy(&mut bytes).unwrap());
+        }
+        assert!(!bytes.is_empty(), "{name} on {chip}");
+        bytes
+    };
+    for name in ["saxpy", "scan", "knot", "march"] {
+        for chip in [Chip::Tahiti, Chip::Cypress] {
+            assert!(
+                results(name, chip, true) == results(name, chip, false),
+                "{name} on {chip}"
+            );
+        }
+    }
 }

@@ -5,7 +5,7 @@
 //! read becomes 32-bit. A loop's phi that only ever takes one value is replaced by it.
 
 use cranelift_entity::SecondaryMap;
-use wavestep_ir::{BinaryOp, Block, CastOp, Effect, Function, Inst, Op, Scalar, Type, Value};
+use wavestep_ir::{BinaryOp, Block, CastOp, Function, Inst, Op, Scalar, Type, Value};
 
 use crate::build::rewrite::{Copier, Rule, rewrite};
 use crate::build::{Builder, Context, Expr, low_mask};
@@ -31,16 +31,7 @@ fn all_bits(ty: Type) -> u64 {
 
 fn demanded_bits(function: &Function) -> SecondaryMap<Value, u64> {
     let mut demanded = SecondaryMap::with_capacity(function.values.len());
-    let mut work: Vec<_> = function
-        .insts()
-        .filter(|&value| function[value].op.effect() == Effect::Writes)
-        .collect();
-    work.extend(
-        function
-            .blocks
-            .values()
-            .filter_map(|block| block.terminator.operand()),
-    );
+    let mut work = super::sweep::roots(function);
     for &root in &work {
         demanded[root] = all_bits(function[root].ty);
     }

@@ -2,6 +2,8 @@
 //!
 //! Method: within a block, a load and the arithmetic for its address move up to just after the load
 //! before it, unless they depend on one in that cluster, a store is in the way, or the cluster is full.
+//! A load that starts a cluster moves above the stores just before it: accesses end in order, so
+//! waiting for the load would otherwise wait for them too.
 
 use rustc_hash::FxHashSet;
 use wavestep_ir::{Block, CastOp, Effect, Function, Op, Types, Value};
@@ -48,28 +50,45 @@ fn schedule(types: &Types, function: &Function, block: Block, words: u64) -> Vec
                 .iter()
                 .any(|&other| load.is_stopped_by(types, function, other))
         };
-        match (has_room && is_clear())
-            .then(|| inputs(function, value, passed, &cluster))
+        let joining = (has_room && is_clear()).then(|| inputs(function, value, passed, &cluster));
+        let (place, moving) = joining
             .flatten()
-        {
-            Some(moving) => {
-                let (ahead, behind): (Vec<_>, Vec<_>) = order
-                    .drain(cluster_end..)
-                    .partition(|other| moving.contains(other));
-                order.extend(ahead.into_iter().chain([value]));
-                cluster_end = order.len();
-                order.extend(behind);
-            }
-            None => {
-                order.push(value);
+            .map(|it| (cluster_end, it))
+            .unwrap_or_else(|| {
                 cluster.clear();
-                (cluster_end, loaded) = (order.len(), 0);
-            }
-        }
+                loaded = 0;
+                let above =
+                    first_passable_store(types, function, &load, passed).and_then(|store| {
+                        Some((
+                            cluster_end + store,
+                            inputs(function, value, &passed[store..], &cluster)?,
+                        ))
+                    });
+                above.unwrap_or((order.len(), FxHashSet::default()))
+            });
+        let (ahead, behind): (Vec<_>, Vec<_>) = order
+            .drain(place..)
+            .partition(|other| moving.contains(other));
+        order.extend(ahead.into_iter().chain([value]));
+        cluster_end = order.len();
+        order.extend(behind);
         cluster.insert(value);
         loaded += size;
     }
     order
+}
+
+/// The position in `passed` of the earliest store that `load` may move above.
+fn first_passable_store(
+    types: &Types,
+    function: &Function,
+    load: &PlainAccess,
+    passed: &[Value],
+) -> Option<usize> {
+    let near = (0..passed.len()).rev().take(MAX_DISTANCE);
+    near.take_while(|&at| !load.is_stopped_by(types, function, passed[at]))
+        .filter(|&at| matches!(function[passed[at]].op, Op::Store(_)))
+        .last()
 }
 
 /// Those of `passed` that `load` needs, unless it needs too many, or a result of `cluster`.

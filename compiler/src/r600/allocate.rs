@@ -82,7 +82,7 @@ impl Limits {
                 "inputs in {} GPRs leave too few of the {}",
                 self.input_rows, self.gprs
             );
-            return Err(Refusal::invalid(message, None));
+            return Err(Refusal::too_few_registers(message, None));
         }
         Ok(self)
     }

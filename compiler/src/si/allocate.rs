@@ -12,7 +12,7 @@ use wavestep_ir::{Function, Types};
 use wavestep_isa::Chip;
 use wavestep_isa::si::Register;
 
-use super::description::{SIMDS, group_waves};
+use super::description::group_waves;
 use super::machine::{Kernel, SCRATCH};
 use super::select::{Inputs, Setting, select};
 use crate::Options;
@@ -53,9 +53,9 @@ impl Limits {
 
     /// Leaves room for all wavefronts of the kernel's largest group on one compute unit.
     pub fn for_kernel(self, kernel: &Function, chip: Chip) -> Self {
-        let share = u32::from(chip.si().vgprs) / group_waves(kernel, chip).div_ceil(SIMDS);
+        let share = chip.si().vgpr_share(group_waves(kernel, chip));
         Self {
-            vgprs: self.vgprs.min(share as u16 & !3),
+            vgprs: self.vgprs.min(share as u16),
             ..self
         }
     }
@@ -159,7 +159,7 @@ fn attempt(
     let scalars = regalloc::allocate(&mut kernel.program, &sgprs)?;
     let lanes = scalars.slot_count.div_ceil(setting.chip.info().wave_size);
     if lanes + FEWEST_VGPRS - 2 > limits.vgprs.into() {
-        return Err(Refusal::invalid(
+        return Err(Refusal::too_few_registers(
             format!(
                 "{} spilled SGPRs leave too few of the {} VGPRs",
                 scalars.slot_count, limits.vgprs

@@ -15,9 +15,6 @@ use crate::{KernelResources, Registers, object};
 /// `SPI_TMPRING_SIZE` gives a wavefront at most 8191 KiB of scratch memory.
 const MAX_SCRATCH_BYTES: u64 = (8191 << 10) / 64;
 
-/// In one compute unit.
-pub const SIMDS: u32 = 4;
-
 /// A kernel's memory, in bytes.
 pub struct Memory {
     lds_bytes: u32,
@@ -127,7 +124,7 @@ pub fn group_waves(kernel: &Function, chip: Chip) -> u32 {
 fn occupancy(sgprs: u32, vgprs: u32, lds_bytes: u32, group_waves: u32, chip: Chip) -> u32 {
     let groups = (64u32 << 10).checked_div(lds_bytes.next_multiple_of(chip.info().lds_granule));
     let by_lds = groups.map_or(u32::MAX, |groups| {
-        groups.saturating_mul(group_waves).div_ceil(SIMDS)
+        groups.saturating_mul(group_waves).div_ceil(chip.si().simds)
     });
     [
         256 / vgprs.max(1).next_multiple_of(4),

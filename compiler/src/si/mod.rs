@@ -8,6 +8,7 @@ mod emit;
 mod hazards;
 mod inject;
 mod legalizer;
+mod loop_waits;
 mod lower;
 mod machine;
 mod moves;

@@ -9,7 +9,7 @@ use super::description::{Memory, describe, describe_shader, resources};
 use super::emit::emit;
 use super::legalizer::SiLegalizer;
 use super::select::Setting;
-use super::{hazards, inject, lower, tidy, waits};
+use super::{hazards, inject, loop_waits, lower, tidy, waits};
 use crate::Fault;
 use crate::build::Context;
 use crate::object::Finished;
@@ -100,6 +100,9 @@ pub fn run(
     );
     watch.text("tidy", || code.to_string());
     waits::insert_waits(&mut code, chip);
+    if optimize {
+        loop_waits::hoist_waits(&mut code);
+    }
     watch.text("waits", || code.to_string());
     hazards::insert_wait_states(&mut code, chip);
     watch.text("hazards", || code.to_string());

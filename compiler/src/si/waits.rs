@@ -9,7 +9,7 @@
 //! Checked by: the emulator, which reports a missing wait.
 
 use wavestep_isa::Chip;
-use wavestep_isa::si::{Encoding, Opcode, Operand, Register, Waitcnt};
+use wavestep_isa::si::{Encoding, Instruction, Opcode, Operand, Register, Waitcnt};
 
 use super::code::{Code, Line, instruction};
 use super::recent::{Guard, Recent, insert_guards};
@@ -35,7 +35,7 @@ pub fn insert_waits(code: &mut Code, chip: Chip) {
     insert_guards(code, |pending, line| step(pending, line, chip));
 }
 
-fn stricter(a: Waitcnt, b: Waitcnt) -> Waitcnt {
+pub fn stricter(a: Waitcnt, b: Waitcnt) -> Waitcnt {
     Waitcnt {
         vm: a.vm.min(b.vm),
         exp: a.exp.min(b.exp),
@@ -69,13 +69,24 @@ fn completion(kind: Kind, age: u8) -> Waitcnt {
     }
 }
 
-fn step(pending: &mut Recent<Access>, line: &Line, chip: Chip) -> Guard {
-    let asked = match line.instruction.uses.first().map(|source| source.operand) {
-        Some(Operand::Immediate(bits)) if line.instruction.opcode == Opcode::SWaitcnt => {
+/// What `line` waits for, if it is an `s_waitcnt`.
+pub fn asked_by(line: &Line) -> Option<Waitcnt> {
+    match line.instruction.uses.first()?.operand {
+        Operand::Immediate(bits) if line.instruction.opcode == Opcode::SWaitcnt => {
             Some(Waitcnt::from_bits(bits))
         }
         _ => None,
-    };
+    }
+}
+
+/// `None` where there is nothing to wait for.
+pub fn wait_instruction(wait: Waitcnt) -> Option<Instruction> {
+    (wait != Waitcnt::NONE)
+        .then(|| instruction(Opcode::SWaitcnt, [], [Operand::Immediate(wait.bits())]))
+}
+
+fn step(pending: &mut Recent<Access>, line: &Line, chip: Chip) -> Guard {
+    let asked = asked_by(line);
     let wait = if pending.0.is_empty() {
         Waitcnt::NONE
     } else {
@@ -85,9 +96,7 @@ fn step(pending: &mut Recent<Access>, line: &Line, chip: Chip) -> Guard {
         .0
         .retain(|&((kind, _), age)| stricter(wait, completion(kind, age)) != wait);
     issue(pending, line, chip);
-    let guard = (wait != Waitcnt::NONE)
-        .then(|| instruction(Opcode::SWaitcnt, [], [Operand::Immediate(wait.bits())]));
-    match (asked, guard) {
+    match (asked, wait_instruction(wait)) {
         (Some(_), guard) => Guard::Instead(guard),
         (None, Some(guard)) => Guard::Before(guard),
         (None, None) => Guard::None,

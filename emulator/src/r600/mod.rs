@@ -40,9 +40,5 @@ pub(crate) fn run(
     let (mut setup, gds) = (Setup::new(program, dispatch, memory, options)?, Gds::new());
     setup.observers = observers;
     let worker = || Worker::new(&setup, memory, &gds);
-    let outcome = launch::run(&setup.grid, options, worker);
-    Ok(Outcome {
-        outputs: setup.collector.take(),
-        ..outcome
-    })
+    Ok(launch::run(&setup.grid, options, worker, &setup.collector))
 }

@@ -26,10 +26,6 @@ const DYNAMIC_STACK: u32 = 16 << 10;
 const SCRATCH_GRANULE: u32 = 1024 / LANES as u32;
 const MAX_SCRATCH: u32 = 0x1fff * SCRATCH_GRANULE;
 
-/// A compute unit's SIMDs, and the VGPRs that the wavefronts on each must share.
-const SIMDS: u32 = 4;
-const VGPRS_PER_SIMD: u32 = 256;
-
 /// All that is fixed for one launch.
 pub(crate) struct Setup<'a> {
     pub options: &'a Options,
@@ -64,7 +60,7 @@ impl<'a> Setup<'a> {
                 let kernel = program.kernel(&entry.name)?;
                 let other = || Error(format!("`{}` is not for {chip}'s family", entry.name));
                 let declared = kernel.info.resources.si().ok_or_else(other)?;
-                check_fit(&kernel.info, &declared.0, dispatch)?;
+                check_fit(&kernel.info, &declared.0, dispatch, chip)?;
                 let registers = kernel_registers(&kernel.info, declared, entry, &grid);
                 (program.image.address_of(kernel.entry), registers)
             }
@@ -230,13 +226,15 @@ impl<'a> Setup<'a> {
 }
 
 /// A work-group's wavefronts must all be resident in one compute unit.
-fn check_fit(kernel: &KernelInfo, resources: &Resources, dispatch: &Dispatch) -> Result<(), Error> {
+fn check_fit(
+    kernel: &KernelInfo,
+    resources: &Resources,
+    dispatch: &Dispatch,
+    chip: Chip,
+) -> Result<(), Error> {
     let items: u32 = dispatch.group.iter().product();
-    let waves = items.div_ceil(LANES as u32).div_ceil(SIMDS);
-    let (vgprs, most) = (
-        Declared::new(resources).vgprs,
-        VGPRS_PER_SIMD / waves / 4 * 4,
-    );
+    let waves = items.div_ceil(LANES as u32);
+    let (vgprs, most) = (Declared::new(resources).vgprs, chip.si().vgpr_share(waves));
     if u32::from(vgprs) > most {
         return Err(Error(format!(
             "`{}` declares {vgprs} VGPRs, but a work-group of {items} fits a compute unit only \

@@ -107,6 +107,9 @@ impl Launch<'_> {
             if self.is_abandoned(&group) {
                 return (instructions, None);
             }
+            if let Some(progress) = &self.options.progress {
+                progress.fetch_add(1, Relaxed);
+            }
             let items = self.prepare(&mut group);
             waves.resize_with(
                 waves.len().max(items.div_ceil(LANES as u32) as usize),

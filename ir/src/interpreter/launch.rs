@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::stage::Stage;
 use crate::FunctionId;
@@ -89,6 +90,8 @@ pub struct Options {
     pub find_races: bool,
     /// The wavefronts whose every value is kept, pointers apart.
     pub sampled: Range<u64>,
+    /// Counts the work-groups that have started, for another thread to watch.
+    pub progress: Option<Arc<AtomicU64>>,
 }
 
 impl Options {
@@ -104,6 +107,7 @@ impl Default for Options {
             strict_fp: false,
             find_races: false,
             sampled: 0..0,
+            progress: None,
         }
     }
 }

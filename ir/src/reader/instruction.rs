@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{Token, unescape};
+use super::lexer::Token;
 use super::{Parser, Problem, Result};
 use crate::{
-    Access, AddressSpace, Aggregate, Args, AtomicOp, BinaryOp, Block, CastOp, Constant, Flags,
-    FloatPredicate, IntPredicate, Op, Ordering, Scalar, Scope, Terminator, Type, Value,
+    Args, BinaryOp, Block, CastOp, Constant, Flags, FloatPredicate, IntPredicate, Op, Scalar,
+    Terminator, Type, Value,
 };
 
 /// Instructions of LLVM's that no GPU program holds.
@@ -95,7 +95,7 @@ impl Parser<'_> {
         self.label()
     }
 
-    fn next_operand(&mut self) -> Result<Value> {
+    pub(super) fn next_operand(&mut self) -> Result<Value> {
         self.cursor.expect(",")?;
         self.typed_operand()
     }
@@ -354,94 +354,6 @@ impl Parser<'_> {
         Ok(self.body.emit_with(Op::Phi(sources), &args, ty, flags))
     }
 
-    /// The value of an integer constant, or of a vector that repeats one.
-    pub(super) fn signed_constant(&self, value: Value) -> Option<i64> {
-        let inst = &self.body.function[value];
-        let (Op::Constant(constant), Scalar::Int(width)) = (&inst.op, inst.ty.scalar()?) else {
-            return None;
-        };
-        let element = match constant {
-            Constant::Zero => &Constant::Bits(0),
-            Constant::Elements(all) if all.iter().all(|each| *each == all[0]) => &all[0],
-            scalar => scalar,
-        };
-        let &Constant::Bits(bits) = element else {
-            return None;
-        };
-        Some(((bits << (128 - width)).cast_signed() >> (128 - width)) as i64)
-    }
-
-    /// Reads the operands of `getelementptr`, as one offset for each variable index and one for the rest.
-    pub(super) fn element_pointer(&mut self, flags: Flags) -> Result<Value> {
-        let flags = Flags {
-            in_bounds: flags.in_bounds,
-            ..Flags::default()
-        };
-        let mut pointee = self.value_type()?;
-        let span = self.cursor.span();
-        let mut pointer = self.next_operand()?;
-        let mut ty = self.body.ty(pointer);
-        let Some(scalar @ Scalar::Pointer(_)) = ty.scalar() else {
-            return Err(Problem::invalid(span, "a pointer must follow this"));
-        };
-        let (mut bytes, mut first) = (0i64, true);
-        while self.cursor.more() {
-            self.cursor.eat_text("inrange");
-            let span = self.cursor.span();
-            let index = self.typed_operand()?;
-            let is_vector = matches!(self.body.ty(index), Type::Vector(..));
-            let constant = self.signed_constant(index);
-            let types = &self.module.types;
-            let no_member = || Problem::invalid(span, "this index selects no member");
-            let (member, field_offset) = match pointee {
-                _ if std::mem::take(&mut first) => (pointee, None),
-                Type::Vector(element, _) => (Type::Scalar(element), None),
-                Type::Aggregate(id) => match types.aggregate(id) {
-                    Aggregate::Array(element, _) => (*element, None),
-                    Aggregate::Struct { .. } => {
-                        let field = constant.and_then(|n| types.member(id, n.cast_unsigned()));
-                        field
-                            .map(|(ty, offset)| (ty, Some(offset)))
-                            .ok_or_else(no_member)?
-                    }
-                },
-                _ => return Err(no_member()),
-            };
-            pointee = member;
-            let stride = types.size(member);
-            if is_vector {
-                ty = self.body.ty(index).with_scalar(scalar);
-            }
-            match (field_offset, constant) {
-                (Some(offset), _) => bytes = bytes.wrapping_add_unsigned(offset),
-                (_, Some(n)) => bytes = bytes.wrapping_add(n.wrapping_mul(stride.cast_signed())),
-                _ => pointer = self.offset(pointer, index, stride, flags),
-            }
-        }
-        if self.body.ty(pointer) != ty {
-            let zeros = self
-                .body
-                .function
-                .constant(ty.with_scalar(Scalar::Int(32)), Constant::Zero);
-            pointer = self.offset(pointer, zeros, 1, flags);
-        }
-        if bytes != 0 {
-            let width = self.module.types.bits(scalar);
-            let bytes = self.body.integer(width, i128::from(bytes).cast_unsigned());
-            pointer = self.offset(pointer, bytes, 1, flags);
-        }
-        Ok(pointer)
-    }
-
-    fn offset(&mut self, pointer: Value, index: Value, stride: u64, flags: Flags) -> Value {
-        let ty = match (self.body.ty(pointer), self.body.ty(index)) {
-            (Type::Scalar(scalar), Type::Vector(_, count)) => Type::Vector(scalar, count),
-            (ty, _) => ty,
-        };
-        self.body
-            .emit_with(Op::Offset { stride }, &[pointer, index], ty, flags)
-    }
-
     fn shuffle(&mut self) -> Result<Value> {
         let args = [self.typed_operand()?, self.next_operand()?];
         self.cursor.expect(",")?;
@@ -480,124 +392,5 @@ impl Parser<'_> {
             path.push(index);
         }
         Ok((path, ty))
-    }
-
-    fn alloca(&mut self) -> Result<Value> {
-        let ty = self.value_type()?;
-        let (size, mut align) = (self.module.types.size(ty), self.module.types.align(ty));
-        let (mut count, mut space) = (self.body.integer(32, 1), AddressSpace::FLAT);
-        while self.cursor.more() {
-            if self.cursor.eat_text("align") {
-                align = self.alignment()?.into();
-            } else if let Some(given) = self.address_space()? {
-                space = given;
-            } else {
-                count = self.typed_operand()?;
-            }
-        }
-        let private = Type::pointer(AddressSpace::PRIVATE);
-        let slot = self
-            .body
-            .emit(Op::Alloca { size, align }, &[count], private);
-        Ok(match space {
-            AddressSpace::PRIVATE => slot,
-            _ => self.body.emit(
-                Op::Cast(CastOp::AddrSpaceCast),
-                &[slot],
-                Type::pointer(space),
-            ),
-        })
-    }
-
-    fn synchronization(&mut self) -> Result<(Ordering, Scope)> {
-        let mut scope = Scope::System;
-        if self.cursor.eat_text("syncscope") {
-            self.cursor.expect("(")?;
-            let name = unescape(self.cursor.string()?);
-            let mut scopes = Scope::ALL.iter().copied();
-            // A suffix `one-as` only weakens a scope, and the widest is right for any other.
-            scope = scopes
-                .find(|scope| name.starts_with(scope.keyword().as_bytes()))
-                .unwrap_or(scope);
-            self.cursor.expect(")")?;
-        }
-        Ok((
-            self.cursor.keyword(Ordering::from_keyword, "an ordering")?,
-            scope,
-        ))
-    }
-
-    /// Reads what follows the operands of an access to a value of type `ty`.
-    fn access(&mut self, ty: Type, volatile: bool, atomic: bool) -> Result<Access> {
-        let atomic = atomic.then(|| self.synchronization()).transpose()?;
-        let mut access = Access {
-            align: self.module.types.align(ty) as u32,
-            volatile,
-            atomic,
-        };
-        if let Some((success, _)) = &mut access.atomic {
-            access.align = self.module.types.store_size(ty).next_power_of_two().min(16) as u32;
-            if let Some(failure) = Ordering::from_keyword(self.cursor.text) {
-                self.cursor.advance();
-                *success = match (*success, failure) {
-                    (_, Ordering::SeqCst) | (Ordering::Monotonic, _) => failure,
-                    (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
-                    (success, _) => success,
-                };
-            }
-        }
-        if self.cursor.more() {
-            self.cursor.expect("align")?;
-            access.align = self.alignment()?;
-        }
-        Ok(access)
-    }
-
-    fn memory(&mut self, opcode: &str) -> Result<Value> {
-        let atomic = self.cursor.eat_text("atomic");
-        self.cursor.eat_text("weak");
-        let volatile = self.cursor.eat_text("volatile");
-        Ok(match opcode {
-            "load" => {
-                let (ty, pointer) = (self.value_type()?, self.next_operand()?);
-                let access = self.access(ty, volatile, atomic)?;
-                (self.load_constant_buffer(pointer, ty))
-                    .unwrap_or_else(|| self.body.emit(Op::Load(access), &[pointer], ty))
-            }
-            "store" => {
-                let (value, pointer) = (self.typed_operand()?, self.next_operand()?);
-                let access = self.access(self.body.ty(value), volatile, atomic)?;
-                self.body
-                    .emit(Op::Store(access), &[pointer, value], Type::Void)
-            }
-            "atomicrmw" => {
-                if let name @ ("fmaximum" | "fminimum") = self.cursor.text {
-                    let feature = format!("`atomicrmw {name}`");
-                    return Err(Problem::unsupported(self.cursor.span(), feature));
-                }
-                let op = self
-                    .cursor
-                    .keyword(AtomicOp::from_keyword, "an atomic operation")?;
-                let args = [self.typed_operand()?, self.next_operand()?];
-                let ty = self.body.ty(args[1]);
-                let access = self.access(ty, volatile, true)?;
-                self.body.emit(Op::Atomic(op, access), &args, ty)
-            }
-            _ => {
-                let args = [
-                    self.typed_operand()?,
-                    self.next_operand()?,
-                    self.next_operand()?,
-                ];
-                let old = self.body.ty(args[1]);
-                let access = self.access(old, volatile, true)?;
-                let fields = vec![old, Type::BOOL];
-                let ty = self.intern(Aggregate::Struct {
-                    fields,
-                    packed: false,
-                })?;
-                self.body.emit(Op::CompareExchange(access), &args, ty)
-            }
-        })
     }
 }

@@ -1,12 +1,14 @@
 //! The disassembler. What it writes assembles back to the same bytes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::assembler::TEMPORARY;
 use super::directive::RELOCATIONS;
 use super::expression::SPECIFIERS;
 use super::header::{descriptor_text, kernel_code_text};
+use super::names::{make_names_unique, quoted};
 use super::r600_listing::{self, Item};
+use super::si_listing::{self, Line};
 use super::{r600, unlink, yaml};
 use crate::Chip;
 use crate::object::builder::{CODE_PADDING, KERNEL_ALIGN};
@@ -16,22 +18,14 @@ use crate::object::{
     SectionKind, Symbol, SymbolKind, metadata, r600_config, words,
 };
 use crate::r600::Declaration;
-use crate::si::parse::is_reserved_name;
-use crate::si::{Instruction, Operand, Type, Waitcnt, decode};
+use crate::si::Operand;
 
 /// Lists bare words, one instruction a line.
-pub fn disassemble_words(mut words: &[u32], chip: Chip) -> String {
-    if chip.is_r600_family() {
-        return r600_listing::disassemble_words(words, chip);
+pub fn disassemble_words(words: &[u32], chip: Chip) -> String {
+    match chip.is_r600_family() {
+        true => r600_listing::disassemble_words(words, chip),
+        false => si_listing::disassemble_words(words, chip),
     }
-    let mut text = String::new();
-    while !words.is_empty() {
-        let line = Line::decode(words, chip);
-        text += &line.text(None);
-        text += &line.remark.map_or("\n".into(), |it| format!(" ; {it}\n"));
-        words = &words[line.words.len()..];
-    }
-    text
 }
 
 /// Lists an object as text that assembles to an equivalent relocatable one.
@@ -95,108 +89,8 @@ pub(super) fn long(words: &[u32]) -> String {
     )
 }
 
-/// An instruction, or words that no instruction's text gives back.
-struct Line<'a> {
-    words: &'a [u32],
-    instruction: Option<Instruction>,
-    remark: Option<String>,
-}
-
-impl<'a> Line<'a> {
-    fn decode(words: &'a [u32], chip: Chip) -> Self {
-        let (length, instruction, remark) = match decode(words, chip) {
-            Err(error) => (1, None, Some(error.to_string())),
-            Ok(it) => match it.encode(chip) {
-                Ok(own) if words.starts_with(&own) => (own.len(), Some(it.clone()), counts(&it)),
-                Ok(own) => (
-                    own.len(),
-                    None,
-                    Some(format!("{it} (with unused bits set)")),
-                ),
-                Err(why) => (
-                    it.dwords().min(words.len()),
-                    None,
-                    Some(format!("{it} ({why})")),
-                ),
-            },
-        };
-        Self {
-            words: &words[..length],
-            instruction,
-            remark,
-        }
-    }
-
-    fn text(&self, symbol: Option<&str>) -> String {
-        match (&self.instruction, symbol) {
-            (Some(instruction), Some(symbol)) => instruction.to_string_with(symbol),
-            (Some(instruction), None) => instruction.to_string(),
-            (None, _) => long(self.words),
-        }
-    }
-
-    fn branch_target(&self, offset: u64) -> Option<u64> {
-        let distance = self.instruction.as_ref()?.branch_distance()?;
-        (offset + 4).checked_add_signed(4 * i64::from(distance))
-    }
-}
-
-/// What a wait means, where bits for later chips make it print as a number.
-fn counts(instruction: &Instruction) -> Option<String> {
-    match (instruction.opcode.uses(), instruction.uses.first()?.operand) {
-        ([Type::Waitcnt], Operand::Immediate(bits)) => {
-            let wait = Waitcnt::from_bits(bits);
-            (wait.bits() != bits).then(|| wait.to_string())
-        }
-        _ => None,
-    }
-}
-
 fn join<T>(items: &[T], text: impl Fn(&T) -> String, separator: &str) -> String {
     items.iter().map(text).collect::<Vec<_>>().join(separator)
-}
-
-fn quoted(name: &str) -> String {
-    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && !name
-            .trim_start_matches('.')
-            .starts_with(|c: char| c.is_ascii_digit())
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
-    if is_plain && name != "." && !is_reserved_name(name) {
-        return name.to_owned();
-    }
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_ascii_control() => format!("\\{:03o}", c as u8),
-        _ => c.into(),
-    };
-    format!("\"{}\"", name.chars().map(escape).collect::<String>())
-}
-
-/// Text has one name space, where an object can repeat a section's or a local symbol's name.
-fn make_names_unique(sections: &mut [Section], symbols: &mut [Symbol]) {
-    let mut taken = HashSet::new();
-    let mut suffix = 0;
-    let mut claim = |name: &mut String| {
-        let stem = name.clone();
-        while name.is_empty() || !taken.insert(name.clone()) {
-            suffix += 1;
-            *name = format!("{stem}_{suffix}");
-        }
-    };
-    sections.iter_mut().for_each(|it| claim(&mut it.name));
-    for global in [true, false] {
-        for symbol in symbols.iter_mut().filter(|it| it.global == global) {
-            match (symbol.kind, symbol.definition) {
-                (SymbolKind::Section, Definition::At(at)) => {
-                    symbol.name.clone_from(&sections[at.section].name);
-                }
-                _ => claim(&mut symbol.name),
-            }
-        }
-    }
 }
 
 struct Listing<'a> {

@@ -16,8 +16,10 @@ pub(crate) mod expression;
 mod header;
 pub(crate) mod lexer;
 mod listing;
+mod names;
 mod r600;
 mod r600_listing;
+mod si_listing;
 mod unlink;
 mod yaml;
 

@@ -43,13 +43,15 @@ def _toml(value: Any) -> str:
         return json.dumps(value)
     if isinstance(value, int) and value >= 2**63:
         return f'"{value:#x}"'
-    if value != value and np.signbit(value):
+    if np.isnan(value) and np.signbit(value):
         return "-nan"
     return repr(value)
 
 
 def numbers(items: list[Any], kind: str) -> np.ndarray:
-    plain = [0 if item == ANY else int(item, 0) if isinstance(item, str) else item for item in items]
+    plain = [
+        0 if item == ANY else int(item, 0) if isinstance(item, str) else item for item in items
+    ]
     with np.errstate(over="ignore"):
         return np.array(plain, dtype=DTYPES[kind])
 
@@ -88,4 +90,6 @@ def mismatch(arg: Table, folder: Path, got: np.ndarray) -> str | None:
 
 
 def checked(launch: Table) -> list[tuple[int, Table]]:
-    return [(n, arg) for n, arg in enumerate(launch["args"]) if "expect" in arg or "expect_file" in arg]
+    return [
+        (n, arg) for n, arg in enumerate(launch["args"]) if "expect" in arg or "expect_file" in arg
+    ]

@@ -30,11 +30,15 @@ class Program:
                 args.append(launchfile.numbers(values + [0] * (len(values) == 3), arg["type"]))
             else:
                 buffers[index] = launchfile.initial(arg, folder).copy()
-                args.append(cl.Buffer(self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=buffers[index]))
+                args.append(
+                    cl.Buffer(self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=buffers[index])
+                )
         kernel = cl.Kernel(self.program, launch["kernel"])
         kernel.set_args(*args)
         start = time.perf_counter()
-        cl.enqueue_nd_range_kernel(self.queue, kernel, launch["global"], launch["local"], launch.get("offset"))
+        cl.enqueue_nd_range_kernel(
+            self.queue, kernel, launch["global"], launch["local"], launch.get("offset")
+        )
         self.queue.finish()
         seconds = time.perf_counter() - start
         for index, host in buffers.items():

@@ -61,7 +61,9 @@ def record(source: Path, plan: Plan, folder: Path, tolerance: float = 1e-3) -> N
 
     folder.mkdir(parents=True, exist_ok=True)
     name, (grid, group, values) = source.stem, plan
-    args = [_argument(value, folder / f"{name}.arg{index}.npy") for index, value in enumerate(values)]
+    args = [
+        _argument(value, folder / f"{name}.arg{index}.npy") for index, value in enumerate(values)
+    ]
     launch = {"name": name, "kernel": name, "global": grid, "local": group, "args": args}
     buffers, _ = Program(source).run(launch, folder)
     np.save(folder / f"{name}.expect.npy", buffers[0])

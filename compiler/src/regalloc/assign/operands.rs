@@ -43,7 +43,7 @@ impl Assigner<'_> {
                 "one instruction needs more than the {} {bank} registers on offer",
                 self.file.range.len()
             );
-            return Err(Refusal::invalid(message, inst.location));
+            return Err(Refusal::too_few_registers(message, inst.location));
         }
         let temps = self.temps;
         let moves = self

@@ -1,0 +1,235 @@
+//! A folder of results, which outlives a run.
+//!
+//! Each campaign has a folder in it, with the files of each failure and a `done` folder of JSON
+//! Lines. Every file appears whole, and is named after a seed that no other holds.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::{Case, Error, Verdict};
+use serde_json::{Value, json};
+
+use crate::cli::output;
+
+const VERSION: u32 = 1;
+
+/// The hard cases that are counted: a key in JSON, and its name in the summary.
+pub const REACHED: [(&str, &str); 4] = [
+    ("spills", "spills"),
+    ("copy_cycles", "copy cycles"),
+    ("overlapping_tuples", "overlapping tuples"),
+    ("indirect_addressing", "indirect addressing"),
+];
+
+/// What came of one seed.
+#[derive(Clone)]
+pub struct Entry {
+    pub size: u64,
+    /// In the order of [`REACHED`].
+    pub reached: [bool; 4],
+    pub is_inconclusive: bool,
+    pub failure: Option<Failed>,
+}
+
+#[derive(Clone)]
+pub struct Failed {
+    pub signature: String,
+    /// The stem of its files.
+    pub name: String,
+    pub points_at_planted: bool,
+}
+
+pub struct Journal {
+    pub folder: PathBuf,
+    pub entries: BTreeMap<u64, Entry>,
+    unsaved: Vec<u64>,
+}
+
+/// The files in `folder`, of which there are none if it does not exist.
+pub fn children(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let paths = fs::read_dir(folder).and_then(|all| all.map(|it| Ok(it?.path())).collect());
+    match paths {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        paths => paths.map_err(|why| unreadable(folder, why)),
+    }
+}
+
+fn unreadable(path: &Path, why: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("cannot read {}: {why}", path.display()))
+}
+
+impl Failed {
+    fn files(&self) -> [String; 3] {
+        ["ll", "toml", "txt"].map(|it| format!("{}.{it}", self.name))
+    }
+}
+
+impl Entry {
+    fn read(line: &Value) -> Option<(u64, Self)> {
+        let failure = match &line["failure"] {
+            Value::Null => None,
+            it => Some(Failed {
+                signature: it["signature"].as_str()?.replace(char::is_control, " "),
+                name: it["name"]
+                    .as_str()
+                    .filter(|it| it.chars().all(|it| it.is_ascii_alphanumeric() || it == '-'))?
+                    .into(),
+                points_at_planted: it["points_at_planted"].as_bool()?,
+            }),
+        };
+        let reached = line["reached"].as_array()?;
+        let entry = Self {
+            size: line["size"].as_u64()?,
+            is_inconclusive: line["inconclusive"].as_bool()?,
+            reached: REACHED.map(|(key, _)| reached.contains(&key.into())),
+            failure,
+        };
+        (line["version"] == VERSION).then_some((line["seed"].as_u64()?, entry))
+    }
+
+    fn line(&self, seed: u64) -> String {
+        let reached = REACHED
+            .iter()
+            .zip(self.reached)
+            .filter(|it| it.1)
+            .map(|it| it.0.0);
+        let failure = self.failure.as_ref().map(|it| {
+            json!({ "signature": it.signature, "name": it.name, "points_at_planted": it.points_at_planted })
+        });
+        let line = json!({
+            "version": VERSION, "generator": Case::GENERATOR, "seed": seed, "size": self.size,
+            "reached": reached.collect::<Value>(), "inconclusive": self.is_inconclusive,
+            "failure": failure,
+        });
+        format!("{line}\n")
+    }
+}
+
+impl Journal {
+    pub fn open(folder: PathBuf) -> Result<Self, Error> {
+        let mut entries = BTreeMap::new();
+        for path in children(&folder.join("done"))? {
+            if path.extension().is_none_or(|it| it != "jsonl") {
+                continue;
+            }
+            let text = fs::read_to_string(&path).map_err(|why| unreadable(&path, why))?;
+            for (number, line) in (1..).zip(text.lines()) {
+                let line: Value = serde_json::from_str(line).unwrap_or_default();
+                let entry = Entry::read(&line)
+                    .ok_or_else(|| unreadable(&path, format!("line {number} is no result")))?;
+                if line["generator"] != Case::GENERATOR {
+                    return Err(unreadable(
+                        &path,
+                        "its seeds stood for other programs; choose another `--out`",
+                    ));
+                }
+                entries.extend([entry]);
+            }
+        }
+        let unsaved = Vec::new();
+        Ok(Self {
+            folder,
+            entries,
+            unsaved,
+        })
+    }
+
+    fn write(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let path = self.folder.join(name);
+        let folder = path.parent().unwrap_or(&self.folder);
+        fs::create_dir_all(folder).map_err(|error| output::unwritable(folder, &error))?;
+        output::save(&path, contents)
+    }
+
+    /// `replay` is what `diff` needs after the launch file.
+    pub fn add(
+        &mut self,
+        seed: u64,
+        case: &Case,
+        verdict: Verdict,
+        replay: &str,
+    ) -> Result<(), Error> {
+        let name = &case.name;
+        if let Some(failure) = &verdict.failure {
+            let launch = format!("# wavestep diff {name}.toml{replay}\n{}", case.launch);
+            for (extension, text) in [
+                ("ll", &case.program),
+                ("toml", &launch),
+                ("txt", &failure.report),
+            ] {
+                self.write(&format!("{name}.{extension}"), text.as_bytes())?;
+            }
+        }
+        let it = verdict.reached;
+        let entry = Entry {
+            size: verdict.size as u64,
+            is_inconclusive: verdict.is_inconclusive,
+            reached: [
+                it.spills,
+                it.copy_cycles,
+                it.overlapping_tuples,
+                it.indirect_addressing,
+            ],
+            failure: verdict.failure.map(|it| Failed {
+                signature: it.signature,
+                name: name.clone(),
+                points_at_planted: it.points_at_planted,
+            }),
+        };
+        self.entries.insert(seed, entry);
+        self.unsaved.push(seed);
+        Ok(())
+    }
+
+    /// Removes what it has of these seeds.
+    pub fn forget(&mut self, seeds: &Range<u64>) -> Result<(), Error> {
+        let mut stale = children(&self.folder.join("done"))?;
+        for (_, entry) in self.entries.extract_if(seeds.clone(), |_, _| true) {
+            let names = entry.failure.iter().flat_map(Failed::files);
+            stale.extend(
+                names
+                    .map(|it| self.folder.join(it))
+                    .filter(|it| it.exists()),
+            );
+        }
+        for path in stale {
+            fs::remove_file(&path).map_err(|error| output::unwritable(&path, &error))?;
+        }
+        self.unsaved = self.entries.keys().copied().collect();
+        self.save()
+    }
+
+    /// Takes the seeds that only `other` has, with the files of their failures.
+    pub fn absorb(&mut self, other: Self) -> Result<(), Error> {
+        for (seed, entry) in other.entries {
+            if self.entries.contains_key(&seed) {
+                continue;
+            }
+            for name in entry.failure.iter().flat_map(Failed::files) {
+                let from = other.folder.join(&name);
+                self.write(
+                    &name,
+                    &fs::read(&from).map_err(|why| unreadable(&from, why))?,
+                )?;
+            }
+            self.entries.insert(seed, entry);
+            self.unsaved.push(seed);
+        }
+        self.save()
+    }
+
+    pub fn save(&mut self) -> Result<(), Error> {
+        let seeds = std::mem::take(&mut self.unsaved);
+        let Some((first, last)) = seeds.iter().min().zip(seeds.iter().max()) else {
+            return Ok(());
+        };
+        let text: String = seeds
+            .iter()
+            .map(|&seed| self.entries[&seed].line(seed))
+            .collect();
+        self.write(&format!("done/{first}-{last}.jsonl"), text.as_bytes())
+    }
+}

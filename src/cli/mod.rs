@@ -1,0 +1,93 @@
+//! The `wavestep` command. It is no part of the library's interface.
+
+mod arguments;
+mod compile;
+mod copy;
+mod debug;
+mod example;
+mod fuzz;
+mod help;
+mod json;
+mod launches;
+mod output;
+mod reduce;
+mod ticker;
+mod timing;
+mod trace;
+
+use std::process::ExitCode;
+
+use crate::{Chip, Error, Session, Status};
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+use arguments::{Asm, Command, CommandLine, Disasm};
+
+/// Does what the process's arguments say.
+pub fn main() -> ExitCode {
+    let status = execute(&CommandLine::parse()).unwrap_or_else(|error| {
+        output::diagnostic(error.render(output::color()));
+        error.status()
+    });
+    status.exit_code().into()
+}
+
+fn execute(line: &CommandLine) -> Result<Status, Error> {
+    let target = line.target();
+    match &line.command {
+        Command::Run(run) => {
+            let options = target.map(|target| run.options(target));
+            launches::command(&run.launches, options, |file, options| {
+                Session::run(file, options)
+            })
+        }
+        Command::Diff(diff) => {
+            let options = target.map(|target| diff.options(target));
+            launches::command(&diff.launches, options, |file, options| {
+                Session::diff(file, options)
+            })
+        }
+        Command::Compile(arguments) => compile::command(arguments, target),
+        Command::Copy(arguments) => copy::command(arguments, target?),
+        Command::Debug(arguments) => debug::command(arguments, target?),
+        Command::Fuzz(arguments) => fuzz::command(arguments, target?),
+        Command::Reduce(arguments) => reduce::command(arguments, target?),
+        Command::Parameters(arguments) => timing::parameters(arguments, target?),
+        Command::Asm(asm) => assemble(asm, target?),
+        Command::Disasm(disasm) => disassemble(disasm, target?),
+        Command::Example(arguments) => example::command(arguments),
+        Command::Completions { shell } => completions(*shell),
+    }
+}
+
+fn completions(shell: Shell) -> Result<Status, Error> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "wavestep", &mut script);
+    output::print(script).map(|()| Status::Passed)
+}
+
+fn assemble(arguments: &Asm, target: Option<Chip>) -> Result<Status, Error> {
+    output::protect(&arguments.file, &arguments.output)?;
+    let bytes = if arguments.raw {
+        let words = crate::assemble_raw(&(&arguments.file).into(), target)?;
+        match output::has_extension(&arguments.output, "hex") {
+            true => words
+                .iter()
+                .flat_map(|word| format!("{word:08x}\n").into_bytes())
+                .collect(),
+            false => words.into_iter().flat_map(u32::to_le_bytes).collect(),
+        }
+    } else {
+        crate::assemble(&arguments.file, target)?
+    };
+    output::save(&arguments.output, &bytes)?;
+    Ok(Status::Passed)
+}
+
+fn disassemble(arguments: &Disasm, target: Option<Chip>) -> Result<Status, Error> {
+    output::print(match arguments.raw {
+        true => crate::disassemble_raw(&(&arguments.file).into(), target.unwrap_or_default())?,
+        false => crate::disassemble(&arguments.file, target)?,
+    })?;
+    Ok(Status::Passed)
+}

@@ -1,0 +1,5 @@
+//! The `wavestep` command.
+
+fn main() -> std::process::ExitCode {
+    wavestep::cli::main()
+}
