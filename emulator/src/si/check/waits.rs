@@ -246,7 +246,7 @@ fn is_indexed(site: &Site) -> bool {
 pub(in crate::si) fn shifted(register: Register, indexed: bool, m0: u32) -> Register {
     let index = u32::from(register.index).wrapping_add(if indexed { m0 } else { 0 });
     Register {
-        index: index.min(u16::MAX.into()) as u16,
+        index: index.min((u16::MAX - u16::from(register.count)).into()) as u16,
         ..register
     }
 }
