@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use spirv::{Decoration, Op, StorageClass};
 
+use crate::words::{is_word, words};
+
 /// The descriptor set of the stand-in.
 pub const STAND_IN_SET: u32 = 0xffff;
 
@@ -32,22 +34,16 @@ const SAMPLING: [&str; 13] = [
 /// The text with its lines in their places but for one more, and the number of the line before that.
 /// The error is the place of a combined sampler of another kind.
 pub fn split_glsl(text: &str) -> Result<(String, usize), Range<usize>> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
     // For each open bracket, whether it holds a texture that is still to be paired.
-    let (mut split, mut rest, mut open, mut pairs_next) = (String::new(), text, Vec::new(), false);
-    while let Some(first) = rest.chars().next() {
-        let length = match rest.get(..2) {
-            Some("//") => rest.find('\n'),
-            Some("/*") => rest.find("*/"),
-            _ if is_word(first) => rest.find(|c| !is_word(c)),
-            _ => Some(first.len_utf8()),
-        };
-        let (token, after) = rest.split_at(length.unwrap_or(rest.len()));
-        let arguments = after.trim_start().strip_prefix('(');
+    let (mut split, mut open, mut pairs_next) = (String::new(), Vec::new(), false);
+    for (start, token) in words(text) {
+        let end = start + token.len();
+        let after = Some(&text[end..]).filter(|_| token.starts_with(is_word));
+        let arguments = after.and_then(|it| it.trim_start().strip_prefix('('));
         match token {
             "sampler2D" if arguments.is_none() => split += "texture2D",
             _ if arguments.is_none() && is_combined(token) => {
-                return Err(text.len() - rest.len()..text.len() - after.len());
+                return Err(start..end);
             }
             "(" => {
                 split += if pairs_next { "(sampler2D(" } else { token };
@@ -72,7 +68,6 @@ pub fn split_glsl(text: &str) -> Result<(String, usize), Range<usize>> {
                 split += token;
             }
         }
-        rest = after;
     }
     let mut lines: Vec<_> = split.lines().collect();
     let version = lines

@@ -8,12 +8,16 @@
 
 mod combined;
 mod lower;
+mod nesting;
+mod words;
 
 use std::collections::BTreeMap;
 use std::error::Error as _;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use wavestep_ir::{Abi, Location, Module};
+
+pub use nesting::STACK_BYTES;
 
 /// This many bytes after the start of its hidden arguments, a compute shader finds the three counts
 /// of work-groups, the size in bytes of each binding, and its push constants.
@@ -79,7 +83,7 @@ pub struct Interface {
     pub inputs: Vec<u32>,
 }
 
-/// A source that has been parsed and found valid.
+/// A source that has been parsed and found valid. Work on it needs a stack of [`STACK_BYTES`].
 #[derive(Debug)]
 pub struct Source {
     module: naga::Module,
@@ -116,6 +120,14 @@ impl Lines {
         })
     }
 
+    fn too_deep(&self, offset: usize) -> ReadError {
+        let (limit, tokens) = (nesting::MAX_DEPTH, nesting::MAX_TOKENS);
+        let message = format!(
+            "the source passes the limit of {limit} nested blocks and operators, or that of {tokens} tokens"
+        );
+        self.error(message, Some((offset..offset + 1).into()))
+    }
+
     fn error(&self, message: impl ToString, span: Option<naga::Span>) -> ReadError {
         ReadError {
             message: message.to_string(),
@@ -129,6 +141,9 @@ impl Source {
     /// Reads WGSL.
     pub fn wgsl(text: &str) -> Result<Self, ReadError> {
         let lines = Lines::new(text, None);
+        if let Some(offset) = nesting::in_wgsl(text) {
+            return Err(lines.too_deep(offset));
+        }
         let module = naga::front::wgsl::parse_str(text);
         let module =
             module.map_err(|it| lines.error(it.message(), it.labels().next().map(|it| it.0)))?;
@@ -151,6 +166,9 @@ impl Source {
             Lines::new(&text, Some(added)),
             Stage::NAGA[stage as usize].1.into(),
         );
+        if let Some(offset) = nesting::in_glsl(&text) {
+            return Err(lines.too_deep(offset));
+        }
         let module = naga::front::glsl::Frontend::default().parse(&options, &text);
         let module = module.map_err(|all| match all.errors.first() {
             Some(first) => lines.error(&first.kind, Some(first.meta)),
@@ -167,6 +185,9 @@ impl Source {
             ..Default::default()
         };
         let (lines, words) = (Lines::default(), combined::split_spirv(words));
+        if nesting::in_spirv(&words) {
+            return Err(lines.too_deep(0));
+        }
         let module = naga::front::spv::Frontend::new(words.into_iter(), &options).parse();
         Self::validate(
             &module.map_err(|error| lines.error(error, None))?,

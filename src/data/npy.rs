@@ -32,6 +32,10 @@ impl Array {
     }
 
     fn read_header(path: &Path) -> io::Result<Self> {
+        // Opening a pipe would wait for a writer, and its data could not be mapped.
+        if !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
         let mut file = File::open(path)?;
         let mut start = Vec::new();
         (&mut file).take(MAX_HEADER_BYTES).read_to_end(&mut start)?;

@@ -19,6 +19,17 @@ pub(super) fn read(
     target: Option<Chip>,
     purpose: Purpose,
 ) -> Result<Ir, Error> {
+    stacker::grow(shaders::STACK_BYTES, || {
+        lower(input, extension, target, purpose)
+    })
+}
+
+fn lower(
+    input: &Input,
+    extension: &str,
+    target: Option<Chip>,
+    purpose: Purpose,
+) -> Result<Ir, Error> {
     let (source, parsed) = match extension {
         "spv" => {
             let mut words = read_words(input)?;

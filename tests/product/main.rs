@@ -16,6 +16,7 @@ mod getting_started;
 mod launch_errors;
 #[path = "../support/manual.rs"]
 mod manual;
+mod nesting;
 mod odd_vectors;
 mod samples;
 #[path = "../support/mod.rs"]

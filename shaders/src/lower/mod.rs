@@ -59,6 +59,9 @@ struct Lowering<'s> {
     loaded: HashMap<(Value, u32, Type), Value>,
     /// How many loops are open, in all frames.
     loops: u32,
+    /// How many blocks are open, and how many calls have been inlined.
+    depth: usize,
+    calls: usize,
 }
 
 pub fn entry_point(source: &Source, index: usize, stage: Stage, module: &mut Module) -> Interface {
@@ -77,6 +80,8 @@ pub fn entry_point(source: &Source, index: usize, stage: Stage, module: &mut Mod
         globals: HashMap::new(),
         loaded: HashMap::new(),
         loops: 0,
+        depth: 0,
+        calls: 0,
     };
     let outcome = lowering.entry(entry, source.info.get_entry_point(index));
     let (location, interface) = (lowering.code.location.get(), lowering.interface);

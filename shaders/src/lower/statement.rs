@@ -10,6 +10,7 @@ use wavestep_ir::{
 
 use super::memory::Pointer;
 use super::{Frame, Item, Lowering, MAX_INSTS, Result, variant};
+use crate::nesting::MAX_DEPTH;
 
 type Target = Cell<Option<Block>>;
 
@@ -30,7 +31,8 @@ impl<'s> Lowering<'s> {
         info: &'s FunctionInfo,
         arguments: Vec<Item>,
     ) -> Result<Vec<Value>> {
-        if self.code.function.borrow().values.len() > MAX_INSTS {
+        self.calls += 1;
+        if self.code.function.borrow().values.len() + self.calls > MAX_INSTS {
             return Err(format!(
                 "a shader of more than {MAX_INSTS} instructions, once its calls are inlined"
             ));
@@ -80,12 +82,17 @@ impl<'s> Lowering<'s> {
     }
 
     fn block(&mut self, frame: &mut Frame<'s>, block: &naga::Block, exits: Exits) -> Result<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(format!("more than {MAX_DEPTH} nested blocks and calls"));
+        }
         for (statement, &span) in block.span_iter() {
             if self.code.block.get().is_some() {
                 self.at(span);
                 self.statement(frame, statement, exits)?;
             }
         }
+        self.depth -= 1;
         Ok(())
     }
 
