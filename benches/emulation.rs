@@ -29,10 +29,17 @@ fn main() -> Result<()> {
     let (arguments, scratch) = (Arguments::parse(), tempfile::tempdir()?);
     let (target, scratch) = (&arguments.target, scratch.path());
     if arguments.folders.is_empty() {
+        start_up(target, scratch)?;
         return scaling(target, scratch);
     }
     let mut folders = arguments.folders.iter();
     folders.try_for_each(|folder| speed(folder, target, scratch))
+}
+
+fn compile(ir: &Path, target: &str, object: &Path) -> Result<()> {
+    let mut compile = Command::new(WAVESTEP);
+    compile.args(["compile", "--target", target]).arg(ir);
+    output(compile.arg("-o").arg(object)).map(drop)
 }
 
 fn speed(folder: &Path, target: &str, scratch: &Path) -> Result<()> {
@@ -51,14 +58,7 @@ fn speed(folder: &Path, target: &str, scratch: &Path) -> Result<()> {
     let mut rows = Vec::new();
     for file in support::launch_files(folder)? {
         support::write_ir(&file, target, &ir)?;
-        let mut compile = Command::new(WAVESTEP);
-        output(
-            compile
-                .args(["compile", "--target", target])
-                .arg(&ir)
-                .arg("-o")
-                .arg(&object),
-        )?;
+        compile(&ir, target, &object)?;
         let [instructions, _] = support::counts(&file, &object)?;
         let rate = |flag| -> Result<f64> {
             Ok(instructions / seconds(&mut run(&file, &object, &[flag]))? / 1e6)
@@ -108,6 +108,15 @@ fn draw(pixels: u32) -> Sized {
          args = [{{ type = 'f32', data = [-0.6, 0.8, -0.5, 0, 0, 0.75, 0, 0.7, 0.9, 0.45, -0.6, 0.4, -0.55, 1.6, 0.1, 0.3] }}]"
     );
     (text, 16 * side * side)
+}
+
+fn start_up(target: &str, scratch: &Path) -> Result<()> {
+    let (file, object) = (scratch.join("launch.toml"), scratch.join("kernel.o"));
+    fs::write(&file, kernel(64).0)?;
+    compile(&Path::new(EXAMPLES).join("saxpy.ll"), target, &object)?;
+    let time = seconds(&mut run(&file, &object, &[]))? * 1e3;
+    println!("One wavefront of a compiled object: {time:.1} ms");
+    Ok(())
 }
 
 fn scaling(target: &str, scratch: &Path) -> Result<()> {
