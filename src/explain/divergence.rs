@@ -108,9 +108,11 @@ impl Subject<'_> {
                     (!computed.words.contains(&(lane as u8, number, actual)))
                         .then_some((lane, actual))
                 });
-                if let Some((lane, actual)) =
-                    wrong.filter(|it| !self.is_unfinished(index, it.0, origin))
-                {
+                let is_settled = |&(lane, _): &_| {
+                    let may_loop = computed.samples[0].width > 64;
+                    !(self.is_unfinished(index, lane, origin) || may_loop && self.stops_in(index))
+                };
+                if let Some((lane, actual)) = wrong.filter(is_settled) {
                     let difference = Difference {
                         register,
                         origin,
@@ -143,6 +145,17 @@ impl Subject<'_> {
             .filter(|it| it.wave == event.wave)
             .take_while(|it| !is_for_another(it));
         own.any(|it| it.pc == event.pc && it.lanes >> lane & 1 != 0)
+    }
+
+    /// Whether the record of a wavefront ends within the IR instruction of an event.
+    fn stops_in(&self, index: usize) -> bool {
+        let event = &self.recording.events[index];
+        let location = |it: &Event| self.kernel.origin_at(it.pc)?.location;
+        let later = self.recording.events[index..].iter();
+        let mut own = later
+            .filter(|it| it.wave == event.wave)
+            .filter_map(location);
+        own.next_back() == location(event)
     }
 
     fn finding(&self, index: usize, wrong: &Difference<'_>, proved: &HashSet<usize>) -> Finding {

@@ -56,6 +56,35 @@ fn diff_names_the_first_wrong_value() {
 }
 
 #[test]
+fn a_wide_division_that_the_budget_stops_is_not_called_wrong() {
+    let program = "define amdgpu_kernel void @divide(ptr addrspace(1) %data) {
+      %id = call i32 @llvm.amdgcn.workitem.id.x()
+      %own = getelementptr i128, ptr addrspace(1) %data, i32 %id
+      %x = load i128, ptr addrspace(1) %own
+      %top = lshr i128 %x, 100
+      %odd = or i128 %top, 1
+      %y = udiv i128 %x, %odd
+      store i128 %y, ptr addrspace(1) %own
+      ret void
+    }";
+    let launch = "[[launch]]
+        global = [4]
+        args = [{ type = 'u32', count = 16, random = { seed = 1 } }]";
+    let folder = crate::project(program, launch);
+    for chip in ["tahiti", "cypress"] {
+        for budget in 15..100 {
+            let run = folder.wavestep(&format!(
+                "diff l.toml --target {chip} --budget {budget} --json"
+            ));
+            let document: Value = serde_json::from_str(&run.stdout).unwrap();
+            let findings = document["launches"][0]["findings"].as_array().unwrap();
+            let kinds: Vec<_> = findings.iter().map(|it| &it["kind"]).collect();
+            assert_eq!(kinds, ["budget-exceeded"], "{chip}, {budget}");
+        }
+    }
+}
+
+#[test]
 fn on_another_binary_diff_names_the_store_and_what_fed_it() {
     for (chip, store, shift) in [
         ("tahiti", "buffer_store_dword", "v_ashr"),
