@@ -32,11 +32,15 @@ fn a_program_that_cannot_fit_its_registers_gives_no_verdict() {
 
 #[test]
 fn every_planted_fault_is_found_and_pointed_at() {
+    let mut all = Vec::new();
     for chip in [Chip::Tahiti, Chip::Cypress] {
         for fault in Fault::all().filter(|it| it.applies_to(chip)) {
             let failures = (0..500).filter_map(|seed| judge(seed, chip, Some(fault)).failure);
-            let pointed: Vec<_> = failures.take(3).map(|it| it.points_at_planted).collect();
+            let pointed: Vec<_> = failures.take(8).map(|it| it.points_at_planted).collect();
             assert!(pointed.contains(&true), "{fault} on {chip}: {pointed:?}");
+            all.extend(pointed);
         }
     }
+    let hits = all.iter().filter(|&&it| it).count();
+    assert!(10 * hits >= 9 * all.len(), "{hits} of {}", all.len());
 }
