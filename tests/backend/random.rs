@@ -37,7 +37,8 @@ fn every_planted_fault_is_found_and_pointed_at() {
         for fault in Fault::all().filter(|it| it.applies_to(chip)) {
             let failures = (0..500).filter_map(|seed| judge(seed, chip, Some(fault)).failure);
             let pointed: Vec<_> = failures.take(8).map(|it| it.points_at_planted).collect();
-            assert!(pointed.contains(&true), "{fault} on {chip}: {pointed:?}");
+            let is_soon = pointed.iter().take(3).any(|&it| it);
+            assert!(is_soon, "{fault} on {chip}: {pointed:?}");
             all.extend(pointed);
         }
     }
