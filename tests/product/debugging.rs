@@ -56,7 +56,7 @@ fn diff_names_the_first_wrong_value() {
 }
 
 #[test]
-fn a_wide_division_that_the_budget_stops_is_not_called_wrong() {
+fn a_wrong_wide_value_is_named_but_one_that_the_budget_stops_is_not() {
     let program = "define amdgpu_kernel void @divide(ptr addrspace(1) %data) {
       %id = call i32 @llvm.amdgcn.workitem.id.x()
       %own = getelementptr i128, ptr addrspace(1) %data, i32 %id
@@ -72,6 +72,12 @@ fn a_wide_division_that_the_budget_stops_is_not_called_wrong() {
         args = [{ type = 'u32', count = 16, random = { seed = 1 } }]";
     let folder = crate::project(program, launch);
     for chip in ["tahiti", "cypress"] {
+        folder
+            .wavestep(&format!(
+                "diff l.toml --target {chip} --inject signed-shift"
+            ))
+            .exits(1)
+            .says("the first wrong value is word 0 of %top");
         for budget in 15..100 {
             let run = folder.wavestep(&format!(
                 "diff l.toml --target {chip} --budget {budget} --json"

@@ -75,3 +75,13 @@ fn a_long_flat_shader_is_not_deep() {
     let line = format!("compile {name} --emit-llvm -o p.ll");
     Folder::new().write(name, text).wavestep(&line).exits(0);
 }
+
+#[test]
+fn a_launch_file_nests_eighty_deep() {
+    for (depth, message) in [(80, "unknown key `a`"), (81, "max recursion depth")] {
+        let text = format!("a = {}{}", "[".repeat(depth), "]".repeat(depth));
+        let folder = Folder::new();
+        let run = folder.write("l.toml", &text).wavestep("run l.toml");
+        run.exits(2).says(message).says("l.toml:1:");
+    }
+}
