@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
-use support::{Result, WAVESTEP, geometric_mean, megabytes, seconds};
+use support::{Result, compile, geometric_mean, megabytes, seconds};
 
 #[derive(Parser)]
 struct Arguments {
@@ -69,24 +69,15 @@ fn beside_llc(folder: &Path, arguments: &Arguments, scratch: &Path) -> Result<()
 fn measure(file: &Path, target: &str, scratch: &Path) -> Result<[[f64; 3]; 2]> {
     let (ir, object) = (scratch.join("kernel.ll"), scratch.join("kernel.o"));
     support::write_ir(file, target, &ir)?;
-    let with = |compiler: &str, flags: &[&str]| -> Result<[f64; 3]> {
-        let time = seconds(
-            Command::new(compiler)
-                .args(flags)
-                .arg(&ir)
-                .arg("-o")
-                .arg(&object),
-        )?;
+    let with = |compiler: &mut Command| -> Result<[f64; 3]> {
+        let time = seconds(compiler)?;
         let [instructions, cycles] = support::counts(file, &object)?;
         Ok([instructions, cycles, time])
     };
-    Ok([
-        with(WAVESTEP, &["compile", "--target", target])?,
-        with(
-            "llc-19",
-            &[&format!("-mcpu={target}"), "-O2", "-filetype=obj"],
-        )?,
-    ])
+    let mut llc = Command::new("llc-19");
+    llc.args([&format!("-mcpu={target}"), "-O2", "-filetype=obj"]);
+    llc.arg(&ir).arg("-o").arg(&object);
+    Ok([with(&mut compile(&ir, target, &object))?, with(&mut llc)?])
 }
 
 /// A piece of a kernel that computes `%y` from `%x`, starting in block `start` and ending in `end`.
@@ -137,8 +128,7 @@ fn scaling(scratch: &Path) -> Result<()> {
     for (name, piece) in SHAPES {
         for count in [500, 5_000, 50_000] {
             fs::write(&ir, kernel(piece, count)?)?;
-            let mut compile = Command::new(WAVESTEP);
-            compile.arg("compile").arg(&ir).arg("-o").arg(&object);
+            let mut compile = compile(&ir, "tahiti", &object);
             let (time, memory) = (seconds(&mut compile)? * 1e3, megabytes(&compile)?);
             println!("{name:10} {count:8} {time:8.1} {memory:8.1}");
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
-use support::{Result, WAVESTEP, geometric_mean, megabytes, output, run, seconds};
+use support::{Result, WAVESTEP, compile, geometric_mean, megabytes, output, run, seconds};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
@@ -36,12 +36,6 @@ fn main() -> Result<()> {
     folders.try_for_each(|folder| speed(folder, target, scratch))
 }
 
-fn compile(ir: &Path, target: &str, object: &Path) -> Result<()> {
-    let mut compile = Command::new(WAVESTEP);
-    compile.args(["compile", "--target", target]).arg(ir);
-    output(compile.arg("-o").arg(object)).map(drop)
-}
-
 fn speed(folder: &Path, target: &str, scratch: &Path) -> Result<()> {
     let (ir, object) = (scratch.join("kernel.ll"), scratch.join("kernel.o"));
     let print = |name: &str, [one, two, timed]: [f64; 3]| {
@@ -58,7 +52,7 @@ fn speed(folder: &Path, target: &str, scratch: &Path) -> Result<()> {
     let mut rows = Vec::new();
     for file in support::launch_files(folder)? {
         support::write_ir(&file, target, &ir)?;
-        compile(&ir, target, &object)?;
+        output(&mut compile(&ir, target, &object))?;
         let [instructions, _] = support::counts(&file, &object)?;
         let rate = |flag| -> Result<f64> {
             Ok(instructions / seconds(&mut run(&file, &object, &[flag]))? / 1e6)
@@ -113,7 +107,8 @@ fn draw(pixels: u32) -> Sized {
 fn start_up(target: &str, scratch: &Path) -> Result<()> {
     let (file, object) = (scratch.join("launch.toml"), scratch.join("kernel.o"));
     fs::write(&file, kernel(64).0)?;
-    compile(&Path::new(EXAMPLES).join("saxpy.ll"), target, &object)?;
+    let ir = Path::new(EXAMPLES).join("saxpy.ll");
+    output(&mut compile(&ir, target, &object))?;
     let time = seconds(&mut run(&file, &object, &[]))? * 1e3;
     println!("One wavefront of a compiled object: {time:.1} ms");
     Ok(())

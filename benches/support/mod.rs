@@ -45,6 +45,14 @@ pub fn megabytes(command: &Command) -> Result<f64> {
     Ok(kibibytes * 1024.0 / 1e6)
 }
 
+/// `wavestep compile` from `ir` to `object`.
+pub fn compile(ir: &Path, target: &str, object: &Path) -> Command {
+    let mut command = Command::new(WAVESTEP);
+    command.args(["compile", "--target", target]);
+    command.arg(ir).arg("-o").arg(object);
+    command
+}
+
 /// `wavestep run` on a launch file, with `object` for its program.
 pub fn run(file: &Path, object: &Path, flags: &[&str]) -> Command {
     let mut command = Command::new(WAVESTEP);
