@@ -135,6 +135,14 @@ impl InitialRegisters {
     }
 }
 
+/// Where the program's source leaves results undefined, so that a never-written value may go there.
+pub trait UndefinedResults: Send + Sync + std::fmt::Debug {
+    /// The undefined bits of the byte at this guest address.
+    fn bits_at(&self, address: u64) -> u8;
+    /// The lanes of a wavefront in which a channel of an export target is undefined.
+    fn export_lanes(&self, wave: u64, target: u32, channel: usize) -> u64;
+}
+
 /// How to run.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -151,6 +159,8 @@ pub struct Options {
     pub portable: bool,
     /// Counts the work-groups that have started, for another thread to watch.
     pub progress: Option<Arc<AtomicU64>>,
+    /// Which results may hold never-written bits. Without it, only the padding of a vec3 may.
+    pub undefined: Option<Arc<dyn UndefinedResults>>,
 }
 
 impl Options {
@@ -167,6 +177,7 @@ impl Default for Options {
             approximations: Approximations::default(),
             portable: false,
             progress: None,
+            undefined: None,
         }
     }
 }

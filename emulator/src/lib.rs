@@ -31,7 +31,7 @@ mod transfer;
 
 pub use dispatch::{
     Approximations, Checks, Dispatch, Entry, InitialRegisters, KernelEntry, Options,
-    PRIVATE_APERTURE, REGION_ADDRESSES, Region, SCRATCH_ADDRESS, SHARED_APERTURE,
+    PRIVATE_APERTURE, REGION_ADDRESSES, Region, SCRATCH_ADDRESS, SHARED_APERTURE, UndefinedResults,
 };
 pub use finding::{Finding, FindingKind, Outcome, Status};
 pub use program::{Error, Observers, Program};
