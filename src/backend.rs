@@ -4,7 +4,7 @@ use wavestep_compiler::{self as compiler, CompileError, ErrorKind};
 use wavestep_isa::asm;
 
 use crate::error::quoted_list;
-use crate::program::{ClangOptions, Ir, Program, Purpose};
+use crate::program::{Ir, Program, Purpose};
 use crate::{Chip, Diagnostic, Dump, Error, Input, KernelResources, Options, Status, pass_names};
 
 /// The kind of finding for a kernel that cannot fit its limit on registers.
@@ -14,14 +14,14 @@ pub(crate) const TOO_FEW_REGISTERS: &str = "too-few-registers";
 #[derive(Clone, Debug)]
 pub struct Compiled {
     pub(crate) compilation: compiler::Compilation,
+    pub(crate) chip: Chip,
     /// By kernel.
     pub(crate) failures: Vec<(Option<String>, Error)>,
 }
 
 fn read_ir(input: &Input, options: &Options) -> Result<Ir, Error> {
-    let mut clang = ClangOptions::default();
-    clang.add(options.clang_options.as_deref().unwrap_or(""), "".as_ref())?;
-    let Program::Ir(ir) = Program::read(input, options.target, Purpose::Any, &clang)? else {
+    let Program::Ir(ir) = Program::read(input, options.target, Purpose::Any, &options.clang()?)?
+    else {
         let error = Error::invalid(format!(
             "{} is machine code already",
             input.path().display()
@@ -105,6 +105,7 @@ impl Compiled {
                 .map(|it| (it.kernel.clone(), error(ir, it)))
                 .collect(),
             compilation,
+            chip,
         })
     }
 

@@ -160,11 +160,12 @@ impl std::error::Error for Error {}
 /// `a, b and c`, each in backquotes, cut short where there are many.
 pub(crate) fn quoted_list(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
     const MOST: usize = 20;
-    let mut names: Vec<_> = names.into_iter().map(|name| format!("`{name}`")).collect();
-    if names.len() > MOST {
-        let more = names.split_off(MOST).len();
-        names.push(format!("{more} more"));
-    }
+    let mut rest = names.into_iter();
+    let mut names: Vec<_> = (rest.by_ref().take(MOST))
+        .map(|name| format!("`{name}`"))
+        .collect();
+    let more = rest.count();
+    names.extend((more > 0).then(|| format!("{more} more")));
     match names.split_last() {
         None => "none".into(),
         Some((only, [])) => only.clone(),

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use crate::program::ClangOptions;
 use crate::progress::Progress;
 use crate::{Approximations, Checks, Chip, Error, Fault, Input, Llc, Trace, timing};
 
@@ -35,7 +36,8 @@ pub struct Options {
     pub approximations: Approximations,
     /// Whether the emulator keeps to portable code where the host has vector extensions.
     pub portable: bool,
-    /// For [`crate::diff`]: the relative tolerance for floats that depend on an open choice.
+    /// For [`crate::diff`]: how far, relatively, a float that depends on an open choice may lie from
+    /// the interpreter's and pass, even outside its bound.
     pub tolerance: Option<f64>,
     /// Closes the float choices that the IR leaves open, in the interpreter and our backend.
     pub strict_fp: bool,
@@ -47,6 +49,24 @@ pub struct Options {
     pub timing: Option<timing::Settings>,
     pub(crate) progress: Option<Arc<Progress>>,
     pub(crate) seeks_causes: Causes,
+}
+
+impl Options {
+    /// Those of `clang_options`, whose paths start at the working folder.
+    pub(crate) fn clang(&self) -> Result<ClangOptions, Error> {
+        let mut clang = ClangOptions::default();
+        clang.add(self.clang_options.as_deref().unwrap_or(""), "".as_ref())?;
+        Ok(clang)
+    }
+
+    /// For running a launch again, which is neither traced nor timed.
+    pub(crate) fn unobserved(&self) -> Self {
+        Self {
+            trace: None,
+            timing: None,
+            ..self.clone()
+        }
+    }
 }
 
 /// When a diff runs a launch again to find its first wrong step.

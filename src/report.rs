@@ -6,6 +6,7 @@ use std::sync::Arc;
 use annotate_snippets::Level;
 use wavestep_compiler::CompiledKernel;
 
+use crate::error::counted;
 use crate::{Buffer, Diagnostic, Dump, Error, Picture};
 
 /// The verdict on a launch. Later variants weigh more when launches are summed up.
@@ -14,7 +15,7 @@ use crate::{Buffer, Diagnostic, Dump, Error, Picture};
 pub enum Status {
     /// All is well.
     Passed,
-    /// No verdict: the engines differ only in values that the IR leaves open.
+    /// No verdict: nothing defined was compared, or only values that have no narrow bound differ.
     Inconclusive,
     /// No verdict: it needs a feature which Wavestep lacks.
     Unsupported,
@@ -144,17 +145,20 @@ pub struct LaunchReport {
     pub timing: Option<crate::timing::Timing>,
     /// Why it did not pass, and any warnings.
     pub findings: Vec<Finding>,
-    /// Elements that were compared with `expect`, or between the engines.
+    /// Elements that were compared with `expect`. In a diff, the values that the program wrote and
+    /// that were compared between the engines.
     pub compared: usize,
-    /// Of those, how many differ between the engines within the tolerance.
+    /// Of those, how many differ between the engines as the source allows.
     pub tolerated: usize,
-    /// Of those, how many differ between the engines only in undefined bytes.
+    /// Once a diff has compared: the values that the program wrote, but that are undef or poison.
+    pub left_out: Option<usize>,
+    /// Of those, how many differ between the engines.
     pub undefined: usize,
     /// For a draw, the listings that [`crate::BackendOptions::print_after`] asked for.
     pub(crate) dumps: Vec<Dump>,
     /// What our backend made of the kernel, or of the pixel shader.
     pub(crate) compiled: Option<Arc<CompiledKernel>>,
-    pub(crate) pictures: Vec<(&'static str, Picture)>,
+    pub(crate) pictures: Vec<(String, Picture)>,
     pub(crate) buffers: Vec<(usize, Arc<Buffer>)>,
 }
 
@@ -170,15 +174,17 @@ impl LaunchReport {
         self.buffers.iter().map(|(at, buffer)| (*at, &**buffer))
     }
 
-    /// A draw's colour target; in a diff, the emulator's.
+    /// A draw's first colour target; in a diff, the emulator's.
     pub fn picture(&self) -> Option<&Picture> {
         self.pictures().next().map(|(_, picture)| picture)
     }
 
-    /// A draw's `color0`, and where the engines disagree the interpreter's `expected` and their
-    /// `differences`.
+    /// A draw's `color0` and any further targets. Where the engines disagree, also the interpreter's
+    /// `expected` and their `differences`, for the first target that differs.
     pub fn pictures(&self) -> impl Iterator<Item = (&str, &Picture)> {
-        self.pictures.iter().map(|(name, picture)| (*name, picture))
+        self.pictures
+            .iter()
+            .map(|(name, picture)| (name.as_str(), picture))
     }
 
     /// The final contents of this argument, if it is a buffer and the launch started.
@@ -190,16 +196,14 @@ impl LaunchReport {
 
 impl fmt::Display for LaunchReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_diff = self.left_out.is_some();
         let counts = [
-            (self.instructions as usize, "instruction", ""),
-            (self.compared, "value", " compared"),
-            (self.tolerated, "value", " within tolerance"),
-            (self.undefined, "value", " undefined"),
+            (self.instructions > 0).then(|| counted(self.instructions as usize, "instruction")),
+            (self.compared > 0 || is_diff).then(|| counted(self.compared, "value") + " compared"),
+            (self.tolerated > 0).then(|| format!("{} within bounds", self.tolerated)),
+            self.left_out.map(|count| format!("{count} left out")),
         ];
-        let counts = counts.iter().filter(|(count, ..)| *count > 0);
-        let counts: Vec<_> = counts
-            .map(|(count, noun, rest)| crate::error::counted(*count, noun) + rest)
-            .collect();
+        let counts: Vec<_> = counts.into_iter().flatten().collect();
         let name = self.name.replace(char::is_control, "\u{fffd}");
         write!(f, "{name}: {}", self.status())?;
         if !counts.is_empty() {

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Text that diagnostics can quote.
 #[derive(Debug)]
 pub(crate) struct Source {
     pub path: PathBuf,
     pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -17,6 +18,14 @@ impl Source {
         Arc::new(Self {
             path: path.into(),
             text: text.replace("\r\n", "\n").replace('\r', "\n"),
+            line_starts: OnceLock::new(),
+        })
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let later = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            std::iter::once(0).chain(later).collect()
         })
     }
 
@@ -35,9 +44,9 @@ impl Source {
 
     /// The rest of the line from a line and column, both from 1.
     pub fn statement_at(self: &Arc<Self>, line: usize, column: usize) -> Place {
-        let mut lines = self.text.split_inclusive('\n');
-        let before: usize = lines.by_ref().take(line.max(1) - 1).map(str::len).sum();
-        let text = lines.next().unwrap_or("").trim_end();
+        let before = self.line_starts().get(line.max(1) - 1);
+        let before = before.copied().unwrap_or(self.text.len());
+        let text = self.text[before..].lines().next().unwrap_or("").trim_end();
         let found = text.char_indices().nth(column.max(1) - 1);
         let start = found.map_or(text.len(), |(at, _)| at);
         self.span(before + start..before + text.len())
@@ -59,7 +68,7 @@ impl Place {
 
     /// The line, from 1.
     pub fn line(&self) -> usize {
-        1 + self.before().matches('\n').count()
+        (self.source.line_starts()).partition_point(|&start| start <= self.span.start)
     }
 
     /// The column in characters, from 1.
@@ -80,7 +89,7 @@ impl Place {
     /// The line that holds the place, and the bytes of it to underline.
     pub(crate) fn excerpt(&self) -> (&str, Range<usize>) {
         let before = self.before();
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        let line_start = self.source.line_starts()[self.line() - 1];
         let line = self.source.text[line_start..].lines().next().unwrap_or("");
         let within = |at: usize| line.floor_char_boundary(at.saturating_sub(line_start));
         (line, within(before.len())..within(self.span.end))

@@ -137,6 +137,8 @@ impl InitialRegisters {
 
 /// Where the program's source leaves results undefined, so that a never-written value may go there.
 pub trait UndefinedResults: Send + Sync + std::fmt::Debug {
+    /// Whether any result may be undefined, so that there is nothing to check.
+    fn is_everywhere(&self) -> bool;
     /// The undefined bits of the byte at this guest address.
     fn bits_at(&self, address: u64) -> u8;
     /// The lanes of a wavefront in which a channel of an export target is undefined.

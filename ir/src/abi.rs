@@ -18,6 +18,18 @@ pub enum Abi {
     R600,
 }
 
+impl Abi {
+    /// The target triple that selects it.
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Mesa => "amdgcn-mesa-mesa3d",
+            Self::Hsa { .. } => "amdgcn-amd-amdhsa",
+            Self::Bare => "amdgcn--",
+            Self::R600 => "r600--",
+        }
+    }
+}
+
 /// One argument's place among the argument bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Argument {

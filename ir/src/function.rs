@@ -244,6 +244,14 @@ pub struct Denormals {
     pub flush_outputs: bool,
 }
 
+impl Denormals {
+    /// Operands and results alike are flushed.
+    pub const FLUSHED: Self = Self {
+        flush_inputs: true,
+        flush_outputs: true,
+    };
+}
+
 /// A function in SSA form.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -257,6 +265,8 @@ pub struct Function {
     pub result: Type,
     /// The mode for `float`.
     pub denormals_f32: Denormals,
+    /// Whether an attribute names that mode. Otherwise it is the target's default.
+    pub states_denormals: bool,
     /// The mode for `half` and `double`.
     pub denormals_f64: Denormals,
     /// The only work-group size that it may be launched with, where it names one.
@@ -283,6 +293,7 @@ impl Function {
             params: Vec::new(),
             result,
             denormals_f32: Denormals::default(),
+            states_denormals: false,
             denormals_f64: Denormals::default(),
             required_group_size: None,
             max_group_size: None,

@@ -12,6 +12,7 @@ pub mod interpreter;
 mod intrinsic;
 mod module;
 mod op;
+pub mod outline;
 mod printer;
 mod reader;
 pub mod shader;
@@ -32,6 +33,6 @@ pub use op::{
     Scope,
 };
 pub use printer::{print, print_function};
-pub use reader::{ReadError, read};
+pub use reader::{ReadError, read, read_outline};
 pub use types::{AddressSpace, Aggregate, AggregateId, DataLayout, Scalar, Type, Types};
 pub use verify::{VerifyError, verify, verify_function};

@@ -36,6 +36,8 @@ pub struct Global {
 pub struct Module {
     /// How its kernels are launched.
     pub abi: Abi,
+    /// Whether a `target triple` in its text chose that.
+    pub states_triple: bool,
     /// Its aggregate types and data layout.
     pub types: Types,
     /// Its globals.
@@ -49,6 +51,7 @@ impl Module {
     pub fn new(abi: Abi) -> Self {
         Self {
             abi,
+            states_triple: false,
             types: Types::new(crate::reader::data_layout(abi)),
             globals: PrimaryMap::new(),
             functions: PrimaryMap::new(),

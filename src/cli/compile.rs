@@ -1,9 +1,14 @@
 //! `compile`.
 
-use crate::{Chip, Compiled, Error, Input, KernelResources, Registers, Status};
+use std::path::Path;
+
+use crate::session::Parts;
+use crate::{Chip, Compiled, Error, Input, KernelResources, Options, Registers, Status};
 use serde_json::{Map, Value, json};
 
 use crate::cli::arguments::Compile;
+use crate::cli::idle::refuse_idle_flags;
+use crate::cli::protect::ReadFiles;
 use crate::cli::{json, output};
 
 /// A heading in the table, a key in JSON, and the figure under them.
@@ -49,8 +54,9 @@ pub fn command(arguments: &Compile, target: Result<Option<Chip>, Error>) -> Resu
     let program = Input::from(&arguments.program);
     let path = arguments.output.as_deref().unwrap_or("-".as_ref());
     if arguments.emit_llvm {
-        output::protect(&arguments.program, path)?;
-        let text = crate::emit_llvm(&program, &arguments.backend.options(target?))?;
+        let options = arguments.backend.options(target?);
+        check(arguments, &options, path)?;
+        let text = crate::emit_llvm(&program, &options)?;
         return output::save(path, text.as_bytes()).map(|()| Status::Passed);
     }
     let result = target.and_then(|target| {
@@ -59,9 +65,10 @@ pub fn command(arguments: &Compile, target: Result<Option<Chip>, Error>) -> Resu
                 "`--json` takes standard output, so `-o` must name a file",
             ));
         }
-        output::protect(&arguments.program, path)?;
         let options = arguments.backend.options(target);
+        check(arguments, &options, path)?;
         let compiled = crate::backend::compile_some(&program, &arguments.kernel, &options)?;
+        refuse_idle_flags(&options, parts(arguments, Some(compiled.chip)))?;
         output::dumps(compiled.dumps());
         for failure in compiled.failures() {
             output::diagnostic(failure.render(output::color()));
@@ -89,6 +96,26 @@ pub fn command(arguments: &Compile, target: Result<Option<Chip>, Error>) -> Resu
         }
     }
     result.map(|_| status)
+}
+
+fn parts(arguments: &Compile, chip: Option<Chip>) -> Parts {
+    Parts {
+        backend: !arguments.emit_llvm,
+        clang: output::has_extension(&arguments.program, "cl"),
+        chip,
+        ..Parts::default()
+    }
+}
+
+fn check(arguments: &Compile, options: &Options, output: &Path) -> Result<(), Error> {
+    refuse_idle_flags(options, parts(arguments, options.target))?;
+    let mut inputs = ReadFiles::default();
+    inputs.add_program(
+        &Input::from(&arguments.program),
+        options.target,
+        options.clang()?,
+    );
+    inputs.protect([output])
 }
 
 fn kernel((name, resources): (&str, &KernelResources)) -> Value {

@@ -3,12 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use crate::{Chip, Debugger, Error, Input, LaunchFile, Status};
+use crate::{Chip, Debugger, Error, Input, LaunchFile, Session, Status};
 use clap::Args;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use crate::cli::arguments::{Inputs, Stage};
+use crate::cli::idle::refuse_idle_flags;
 use crate::cli::output;
 
 #[derive(Args)]
@@ -50,6 +51,7 @@ pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<Status, Er
         LaunchFile::read(&arguments.inputs.file)?,
         arguments.inputs.options(target),
     );
+    refuse_idle_flags(&options, Session::run(&file, &options)?.parts())?;
     let mut debugger = Debugger::new(
         &file,
         &options,

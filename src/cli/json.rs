@@ -27,6 +27,7 @@ pub fn launch(report: &LaunchReport) -> Value {
         "cycles": report.timing.as_ref().map(Timing::cycles),
         "timing": report.timing.as_ref().map(timing::json::timing),
         "compared": report.compared,
+        "left_out": report.left_out,
         "findings": report.findings.iter().map(finding).collect::<Vec<_>>(),
     })
 }

@@ -1,12 +1,16 @@
 //! `run` and `diff`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use crate::launch::{ArgumentValue, Job};
+use crate::session::select;
 use crate::{Engine, Error, LaunchFile, LaunchReport, Options, Session, Status};
 use serde_json::{Value, json};
 
 use crate::cli::arguments::Launches;
+use crate::cli::idle::refuse_idle_flags;
+use crate::cli::protect::{ReadFiles, keep_apart};
 use crate::cli::timing::Timeline;
 use crate::cli::{json, output, ticker};
 
@@ -22,7 +26,7 @@ pub fn command(
     let mut results = Results::default();
     let result = options.and_then(|mut options| {
         let file = LaunchFile::read(&arguments.inputs.file)?;
-        check_outputs(arguments, options.engine)?;
+        check_outputs(arguments, &file, &options)?;
         options.timing = arguments.timing.settings(options.engine)?;
         // A trace on standard output shows progress enough.
         options.progress = arguments
@@ -54,13 +58,39 @@ pub fn command(
     result.map(|()| status)
 }
 
-fn check_outputs(arguments: &Launches, engine: Engine) -> Result<(), Error> {
+/// The files that `--out` may write for the launch or draw with this number.
+fn out_files(folder: &Path, index: usize, job: &Job) -> Vec<PathBuf> {
+    let names: Vec<_> = match job.launch() {
+        Some(launch) => (launch.arguments.iter().enumerate())
+            .filter(|it| matches!(it.1.value, ArgumentValue::Buffer(..)))
+            .map(|(at, _)| format!("arg{at}.npy"))
+            .collect(),
+        None => (0..8)
+            .map(|at| format!("color{at}"))
+            .chain(["expected", "differences"].map(String::from))
+            .flat_map(|it| [format!("{it}.npy"), format!("{it}.png")])
+            .collect(),
+    };
+    let folder = folder.join(index.to_string());
+    names.iter().map(|it| folder.join(it)).collect()
+}
+
+fn check_outputs(arguments: &Launches, file: &LaunchFile, options: &Options) -> Result<(), Error> {
     let (trace, timeline) = (arguments.trace.path(), arguments.timing.timeline.as_ref());
-    for path in trace.into_iter().chain(timeline) {
-        output::protect(&arguments.inputs.file, path)?;
+    let mut outputs: Vec<_> = trace.into_iter().chain(timeline).cloned().collect();
+    if let [first, second] = &outputs[..] {
+        keep_apart(first, second)?;
     }
+    if let Some(folder) = &arguments.out {
+        let chosen = select(file, &options.launches)?.into_iter();
+        outputs.extend(chosen.flat_map(|at| out_files(folder, at, &file.jobs[at])));
+    }
+    let mut inputs = ReadFiles::default();
+    inputs.add_launch_file(file, options)?;
+    arguments.timing.add_inputs(&mut inputs, file, options)?;
+    inputs.protect(outputs)?;
     Err(Error::invalid(
-        if trace.is_some() && engine == Engine::Interpreter {
+        if trace.is_some() && options.engine == Engine::Interpreter {
             "`--trace` follows the emulator, not the interpreter"
         } else if arguments.json && trace.is_some_and(|it| output::is_stdout(it)) {
             "`--json` takes standard output, so `--trace` must name a file"
@@ -87,6 +117,9 @@ impl Results {
         start: Start,
     ) -> Result<(), Error> {
         let mut session = start(file, options)?;
+        let mut parts = session.parts();
+        parts.backend |= arguments.timing.may_compile_rival();
+        refuse_idle_flags(options, parts)?;
         output::dumps(session.dumps());
         let rival = arguments.timing.rival(file, options, session.chip())?;
         let mut rival = match &rival {

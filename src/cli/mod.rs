@@ -7,9 +7,11 @@ mod debug;
 mod example;
 mod fuzz;
 mod help;
+mod idle;
 mod json;
 mod launches;
 mod output;
+mod protect;
 mod reduce;
 mod ticker;
 mod timing;
@@ -67,7 +69,9 @@ fn completions(shell: Shell) -> Result<Status, Error> {
 }
 
 fn assemble(arguments: &Asm, target: Option<Chip>) -> Result<Status, Error> {
-    output::protect(&arguments.file, &arguments.output)?;
+    let mut inputs = protect::ReadFiles::default();
+    inputs.add(&arguments.file);
+    inputs.protect([&arguments.output])?;
     let bytes = if arguments.raw {
         let words = crate::assemble_raw(&(&arguments.file).into(), target)?;
         match output::has_extension(&arguments.output, "hex") {

@@ -62,17 +62,6 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
         .is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
-/// Refuses an `output` that would replace the `input`.
-pub fn protect(input: &Path, output: &Path) -> Result<(), Error> {
-    match (fs::canonicalize(input), fs::canonicalize(output)) {
-        (Ok(from), Ok(to)) if from == to && from.is_file() => Err(Error::invalid(format!(
-            "{} is the input, so it cannot be the output",
-            output.display()
-        ))),
-        _ => Ok(()),
-    }
-}
-
 /// Writes the file that `-o` names.
 pub fn save(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if is_stdout(path) {

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use crate::{Chip, Error, LaunchFile, Status};
+use crate::{Chip, Error, LaunchFile, Reducer, Status};
 use clap::Args;
 
 use crate::cli::arguments::Inputs;
+use crate::cli::idle::refuse_idle_flags;
 use crate::cli::output;
+use crate::cli::protect::{ReadFiles, keep_apart};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,19 +26,20 @@ pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<Status, Er
         .clone()
         .unwrap_or_else(|| input.with_extension("reduced.toml"));
     let program = launch.with_extension("ll");
-    output::protect(input, &launch)?;
-    output::protect(&input.with_extension("ll"), &program)?;
-    let progress = |size| output::progress(format_args!("{size} instructions"));
-    let reduced = crate::reduce(
-        &LaunchFile::read(input)?,
-        &arguments.inputs.options(target),
-        progress,
-    );
+    let file = LaunchFile::read(input)?;
+    let options = arguments.inputs.options(target);
+    keep_apart(&launch, &program)?;
+    let mut inputs = ReadFiles::default();
+    inputs.add_launch_file(&file, &options)?;
+    inputs.protect([&launch, &program])?;
+    let reducer = Reducer::new(&file, &options)?;
+    refuse_idle_flags(&options, reducer.parts)?;
+    let reduced = reducer.reduce(|size| output::progress(format_args!("{size} instructions")));
     output::progress("");
     let reduced = reduced?;
-    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let text = reduced.launch_file(&program)?;
     output::save(&program, reduced.program.as_bytes())?;
-    output::save(&launch, reduced.launch_file(&name)?.as_bytes())?;
+    output::save(&launch, text.as_bytes())?;
     let [before, after] = reduced.sizes;
     output::print(format!(
         "{before} instructions reduced to {after}: {} and {}\n",

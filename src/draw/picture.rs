@@ -13,6 +13,12 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// Transparent black.
+    pub(super) fn blank(size: [u32; 2]) -> Self {
+        let pixels = vec![[0.0; 4]; size[0] as usize * size[1] as usize];
+        Self { size, pixels }
+    }
+
     /// Its width and height.
     pub fn size(&self) -> [u32; 2] {
         self.size

@@ -1,42 +1,41 @@
 //! Runs wavefronts of one stage on one engine.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use wavestep_emulator::trace::Detail;
-use wavestep_emulator::{self as emulator, Entry};
+use wavestep_emulator::timing::Timer;
+use wavestep_emulator::{self as emulator, Entry, UndefinedResults};
 use wavestep_ir::interpreter;
 use wavestep_ir::interpreter::stage::{Export, Stage, WaveInputs, WaveOutputs};
-use wavestep_ir::shader::{InputLayout, pixel, table};
+use wavestep_ir::shader::{InputLayout, pixel, table, target};
 use wavestep_ir::{Abi, Op};
 use wavestep_isa::object;
 use wavestep_isa::r600::{AluOp, Opcode, PixelInputs};
 use wavestep_isa::si;
 
+use super::batch::Batch;
 use super::bindings::{Bindings, SCRATCH_POINTER};
 use super::inputs::{self, Input};
 use super::shader::Shader;
 use crate::engine::{Execution, interpret};
-use crate::explain::{Subject, exports_differ};
+use crate::judge::{Reference, Undefined, has_never_written};
 use crate::launch::Registers;
 use crate::timing::Stopwatch;
-use crate::trace::{Recording, Trace};
-use crate::{Error, LaunchReport, Options};
-
-/// The cause of a difference is sought in this many batches, whose inputs must all be kept.
-const EXPLAINED_BATCHES: usize = 32;
+use crate::trace::Trace;
+use crate::{Engine, Error, Finding, LaunchReport, Options};
 
 pub(super) struct Runner<'r, 'd> {
     /// Vertex, then fragment.
     pub shaders: &'r [Shader<'d>; 2],
     pub bindings: &'r mut Bindings<'d>,
     pub options: &'r Options,
-    pub emulates: bool,
-    /// Where the draw is run again to find the cause of a difference: the interpreter's inputs for
-    /// each batch, which its pass leaves for the emulator's.
-    pub batches: Option<&'r mut VecDeque<Vec<WaveInputs>>>,
+    /// What [`Self::run`] uses.
+    pub engine: Engine,
     pub stopwatch: Option<&'r Stopwatch>,
     pub report: &'r mut LaunchReport,
+    /// How many parameters the interpreter has seen the vertex shader export.
+    pub source_parameters: usize,
+    /// The first wrong step, once it is found.
+    pub cause: Option<Finding>,
 }
 
 impl Runner<'_, '_> {
@@ -69,16 +68,19 @@ impl Runner<'_, '_> {
     }
 
     /// What the first registers hold. The vertex shader has exported this many `parameters`.
-    pub fn inputs(&self, shader: &Shader<'_>, parameters: usize) -> Vec<Input> {
+    fn inputs(&self, shader: &Shader<'_>, parameters: usize, engine: Engine) -> Vec<Input> {
         let (chip, info) = (
             self.bindings.chip,
             shader.machine.as_ref().and_then(|it| it.1.as_ref()),
         );
-        let source = shader.source.as_ref().filter(|_| !self.emulates);
+        let source = shader
+            .source
+            .as_ref()
+            .filter(|_| engine == Engine::Interpreter);
         let is_r600 = source.map_or(chip.is_r600_family(), |it| it.0.module.abi == Abi::R600);
         if !shader.is_pixel {
             return inputs::of_vertex(
-                usize::from(is_r600 && !self.emulates) * self.bindings.draw.attributes.len(),
+                usize::from(is_r600 && source.is_some()) * self.bindings.draw.attributes.len(),
             );
         } else if is_r600 {
             let recorded = info
@@ -103,7 +105,7 @@ impl Runner<'_, '_> {
     }
 
     /// Whether the interpreter must run the uncovered pixels of a quad.
-    pub fn needs_quads(&self, shader: &Shader<'_>) -> bool {
+    fn needs_quads(&self, shader: &Shader<'_>) -> bool {
         let functions = shader
             .source
             .iter()
@@ -113,7 +115,7 @@ impl Runner<'_, '_> {
     }
 
     /// The table's address, in the first `inreg` argument, and whatever `registers` adds.
-    fn user_sgprs(&self, shader: &Shader<'_>, registers: &Registers) -> Vec<u32> {
+    fn user_sgprs(&self, shader: &Shader<'_>) -> Vec<u32> {
         let machine = shader.machine.as_ref();
         let is_mesa = match &shader.source {
             Some((ir, _)) => ir.module.abi == Abi::Mesa,
@@ -148,171 +150,128 @@ impl Runner<'_, '_> {
                 .map_or(sgprs.len(), |it| it as usize),
             0,
         );
-        registers.set_user_sgprs(&mut sgprs, &self.bindings.table);
+        if let Some(registers) = &shader.spec.registers {
+            registers.set_user_sgprs(&mut sgprs, &self.bindings.table);
+        }
         sgprs
     }
 
-    /// Gives what each wavefront exports, unless one is stopped. `subject` names a lane of one of them.
-    pub fn run(
-        &mut self,
-        shader: &Shader<'_>,
-        waves: Vec<WaveInputs>,
-        subject: &dyn Fn(usize, usize) -> Option<String>,
-    ) -> Result<Option<Vec<WaveOutputs>>, Error> {
-        let none = Registers::empty(shader.spec.program.1.clone());
-        let registers = shader.spec.registers.as_ref().unwrap_or(&none);
-        let sgprs = self.user_sgprs(shader, registers);
-        match &mut self.batches {
-            Some(batches) if self.emulates => {
-                let Some(reference) = batches.pop_front() else {
-                    return Ok(None);
-                };
-                return self.explain(shader, (registers, &sgprs), [reference, waves]);
-            }
-            Some(batches) if batches.len() == EXPLAINED_BATCHES => return Ok(None),
-            Some(batches) => batches.push_back(waves.clone()),
-            None => {}
-        }
-        let (execution, outputs) = match self.emulates {
-            true => self.emulate(
-                shader,
-                (registers, &sgprs),
-                waves,
-                self.options.trace.as_ref(),
-            )?,
-            false => {
-                let (execution, report) = self.interpret(shader, sgprs, waves, 0..0)?;
-                (execution, report.outputs)
-            }
+    pub fn waves(&self, batch: &Batch<'_>, engine: Engine) -> Vec<WaveInputs> {
+        let shader = &self.shaders[batch.stage()];
+        let inputs = self.inputs(shader, batch.parameters(), engine);
+        let needs_quads = engine == Engine::Interpreter && self.needs_quads(shader);
+        batch.waves(&inputs, needs_quads, self.bindings)
+    }
+
+    /// Gives what each wavefront exports, unless one is stopped.
+    pub fn run(&mut self, batch: &Batch<'_>) -> Result<Option<Vec<WaveOutputs>>, Error> {
+        let reference = Reference::first(self.options);
+        let interpret = |runner: &mut Self| {
+            runner.interpret(
+                batch,
+                runner.waves(batch, Engine::Interpreter),
+                reference,
+                0..0,
+            )
         };
+        if self.engine == Engine::Interpreter {
+            let (execution, report) = interpret(self)?;
+            return Ok(self.record(batch, execution).then_some(report.outputs));
+        }
+        let (mut execution, outputs) = self.emulate_observed(batch, None)?;
+        // The source says whether it defines the result that a never-written value has reached.
+        if has_never_written(&execution.findings) && self.shaders[batch.stage()].source.is_some() {
+            let (meaning, report) = interpret(self)?;
+            if meaning.completed {
+                let undefined = Some(Undefined::of(&report));
+                execution.findings = self.emulate(batch, (None, None), undefined)?.0.findings;
+            }
+        }
+        Ok(self.record(batch, execution).then_some(outputs))
+    }
+
+    /// Adds to the report what is new in an execution, and says whether it ran to its end.
+    pub fn record(&mut self, batch: &Batch<'_>, execution: Execution) -> bool {
         self.report.instructions += execution.instructions;
+        let site = |it: &Finding| {
+            (
+                it.kind,
+                it.pc,
+                it.diagnostic.place.as_ref().map(|it| it.span()),
+            )
+        };
         for mut finding in execution.findings {
             let lane = finding.lane.unwrap_or(0) as usize;
-            let subject = finding.wave.and_then(|wave| subject(wave as usize, lane));
-            let note = format!(
-                "in the {}{}",
-                shader.name(),
-                subject.map_or(String::new(), |it| format!(", for {it}"))
-            );
-            finding.diagnostic.notes.push(note);
-            let place = |it: &crate::Finding| {
-                (
-                    it.kind,
-                    it.pc,
-                    it.diagnostic.place.as_ref().map(ToString::to_string),
-                )
-            };
-            if !self
+            let item = (finding.wave).and_then(|wave| batch.item(wave as usize, lane));
+            let item = item.map_or(String::new(), |it| format!(", for {it}"));
+            let stage = self.shaders[batch.stage()].name();
+            (finding.diagnostic.notes).push(format!("in the {stage}{item}"));
+            let is_known = self
                 .report
                 .findings
                 .iter()
-                .any(|known| place(known) == place(&finding))
-                || !execution.completed
-            {
+                .any(|it| site(it) == site(&finding));
+            if !is_known || !execution.completed {
                 self.report.findings.push(finding);
             }
         }
-        Ok(execution.completed.then_some(outputs))
+        execution.completed
     }
 
-    /// Runs both engines, and stops with the cause if they differ.
-    fn explain(
+    pub fn interpret(
         &mut self,
-        shader: &Shader<'_>,
-        (registers, sgprs): (&Registers, &[u32]),
-        [reference, waves]: [Vec<WaveInputs>; 2],
-    ) -> Result<Option<Vec<WaveOutputs>>, Error> {
-        let expected = self
-            .interpret(shader, sgprs.to_vec(), reference.clone(), 0..0)?
-            .1
-            .outputs;
-        let (execution, actual) = self.emulate(shader, (registers, sgprs), waves.clone(), None)?;
-        let stop = execution
-            .findings
-            .last()
-            .filter(|_| !execution.completed)
-            .and_then(|it| it.wave);
-        let mut pairs = (0..).zip(expected.iter().zip(&actual));
-        let Some(wave) = stop.or_else(|| Some(pairs.find(|(_, it)| exports_differ(it.0, it.1))?.0))
-        else {
-            return Ok(Some(expected));
-        };
-        let (recording, outcome) = Recording::of(wave, Detail::Instructions, |mut trace| {
-            trace.follows_vertices = !shader.is_pixel;
-            self.emulate(shader, (registers, sgprs), waves.clone(), Some(&trace))
-        });
-        outcome?;
-        let samples = self
-            .interpret(shader, sgprs.to_vec(), reference, wave..wave + 1)?
-            .1
-            .samples;
-        if let (Some((ir, _)), Some((machine, _))) = (&shader.source, &shader.machine)
-            && let [kernel] = machine.lines().kernels()
-        {
-            let (recording, lines) = (&recording, machine.lines());
-            let subject = Subject {
-                recording,
-                kernel,
-                lines,
-                ir,
-            };
-            let cause = subject.first_wrong_step(&samples.unwrap_or_default(), self.bindings.chip);
-            self.report.findings.extend(cause);
-        }
-        Ok(None)
-    }
-
-    fn interpret(
-        &mut self,
-        shader: &Shader<'_>,
-        sgprs: Vec<u32>,
+        batch: &Batch<'_>,
         waves: Vec<WaveInputs>,
+        reference: Reference,
         sampled: std::ops::Range<u64>,
     ) -> Result<(Execution, interpreter::Report), Error> {
-        let (ir, id) = shader
-            .source
-            .as_ref()
-            .expect("a shader that is interpreted has its source");
+        let shader = &self.shaders[batch.stage()];
+        let (ir, id) =
+            (shader.source.as_ref()).expect("a shader that is interpreted has its source");
         let mut dispatch =
             interpreter::Dispatch::new(*id, [64 * waves.len() as u32, 1, 1], [64, 1, 1]);
-        let Stage {
-            textures, samplers, ..
-        } = &self.bindings.stage;
-        let (textures, samplers) = (textures.clone(), samplers.clone());
-        (dispatch.sgprs, dispatch.stage) = (
-            sgprs,
-            Some(Arc::new(Stage {
-                waves,
-                textures,
-                samplers,
-            })),
-        );
-        let (execution, marks) = interpret(
-            ir,
-            &dispatch,
-            self.bindings.regions(),
-            self.options,
-            sampled,
-        )?;
+        dispatch.sgprs = self.user_sgprs(shader);
+        dispatch.stage = Some(Arc::new(Stage {
+            waves,
+            textures: self.bindings.stage.textures.clone(),
+            samplers: self.bindings.stage.samplers.clone(),
+        }));
+        let regions = self.bindings.regions();
+        let (execution, marks) =
+            interpret(ir, &dispatch, regions, self.options, reference, sampled)?;
+        let exports = marks.report.outputs.iter().flat_map(|it| &it.exports);
+        let counts = exports.map(|it| (it.target + 1).saturating_sub(target::PARAMETER) as usize);
+        self.source_parameters = counts.fold(self.source_parameters, usize::max);
         Ok((execution, marks.report))
     }
 
-    fn emulate(
+    /// With the trace and the timing that were asked for.
+    pub fn emulate_observed(
         &mut self,
-        shader: &Shader<'_>,
-        (registers, sgprs): (&Registers, &[u32]),
-        waves: Vec<WaveInputs>,
-        trace: Option<&Trace>,
+        batch: &Batch<'_>,
+        undefined: Option<Arc<dyn UndefinedResults>>,
     ) -> Result<(Execution, Vec<WaveOutputs>), Error> {
-        let (machine, info) = shader
-            .machine
-            .as_ref()
-            .expect("a shader that is emulated has its binary");
+        let timer = self.stopwatch.map(|it| it.timer(batch.stage()));
+        self.emulate(batch, (self.options.trace.as_ref(), timer), undefined)
+    }
+
+    pub fn emulate(
+        &mut self,
+        batch: &Batch<'_>,
+        (trace, timer): (Option<&Trace>, Option<&Timer>),
+        undefined: Option<Arc<dyn UndefinedResults>>,
+    ) -> Result<(Execution, Vec<WaveOutputs>), Error> {
+        let shader = &self.shaders[batch.stage()];
+        let (machine, info) =
+            (shader.machine.as_ref()).expect("a shader that is emulated has its binary");
+        let none = Registers::empty(shader.spec.program.1.clone());
+        let registers = shader.spec.registers.as_ref().unwrap_or(&none);
+        let sgprs = self.user_sgprs(shader);
         let mut entry = registers.shader_entry(
             self.bindings.chip,
             info.as_ref(),
             shader.function(),
-            (sgprs, 1),
+            (&sgprs, 1),
         )?;
         if let Entry::Shader(state) = &mut entry {
             self.bindings.complete(state);
@@ -320,7 +279,8 @@ impl Runner<'_, '_> {
             state.fetch_shader =
                 given.map_or_else(|| self.bindings.fetch_shader(state.resources.gprs), Ok)?;
         }
-        let waves = waves.into_iter().map(
+        let waves = self.waves(batch, Engine::Emulator).into_iter();
+        let waves = waves.map(
             |WaveInputs {
                  live, rows, quads, ..
              }| emulator::WaveInputs { live, rows, quads },
@@ -328,26 +288,11 @@ impl Runner<'_, '_> {
         let mut dispatch = emulator::Dispatch::of_stage(entry, waves.collect());
         dispatch.function = info.as_ref().map(|it| it.name.clone());
         let trace = trace.filter(|it| it.follows_vertices != shader.is_pixel);
-        let timer = self.stopwatch.map(|it| it.timer(shader.is_pixel.into()));
-        let (execution, outputs) = machine.dispatch(
-            &dispatch,
-            self.bindings.regions(),
-            self.options,
-            (trace, timer),
-        )?;
-        let export = |emulator::Export {
-                          target,
-                          channel,
-                          lanes,
-                          values,
-                      }| Export {
-            target,
-            channel,
-            lanes,
-            values,
-            open: 0,
-            undefined: 0,
-        };
+        let regions = self.bindings.regions();
+        let (execution, outputs) =
+            machine.dispatch(&dispatch, regions, self.options, (trace, timer), undefined)?;
+        let export =
+            |it: emulator::Export| Export::exact(it.target, it.channel, it.lanes, it.values);
         let outputs = outputs.into_iter().map(|it| WaveOutputs {
             live: it.valid,
             exports: it.exports.into_iter().map(export).collect(),

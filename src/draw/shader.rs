@@ -129,6 +129,11 @@ impl<'d> Shader<'d> {
         }
     }
 
+    /// Whether our backend made its binary.
+    pub fn is_ours(&self) -> bool {
+        (self.machine.as_ref()).is_some_and(|it| !it.0.lines().kernels().is_empty())
+    }
+
     pub fn function(&self) -> Option<&Function> {
         self.source
             .as_ref()
@@ -173,6 +178,7 @@ impl<'d> Shader<'d> {
                 let Compiled {
                     compilation,
                     failures,
+                    ..
                 } = Compiled::new(ir, chip, Some(vec![function.name.clone()]), options)?;
                 failures.into_iter().try_for_each(|(_, error)| Err(error))?;
                 dumps.extend(compilation.dumps);

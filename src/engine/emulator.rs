@@ -1,16 +1,18 @@
 //! Launches on the emulator.
 
+use std::sync::Arc;
+
 use wavestep_emulator::timing::Timer;
 use wavestep_emulator::{
-    self as emulator, Dispatch, Entry, FindingKind, KernelEntry, Observers, Region, WaveOutputs,
+    self as emulator, Dispatch, Entry, FindingKind, KernelEntry, Observers, Region,
+    UndefinedResults, WaveOutputs,
 };
 use wavestep_isa::Chip;
 use wavestep_isa::object::{Abi, CodeObject, KernelInfo};
 use wavestep_isa::r600::Stage;
 use wavestep_isa::si::Shader;
 
-use super::{BUDGET_HELP, Execution, choose_kernel, refuse_registers, user_sgprs};
-use crate::error::quoted_list;
+use super::{BUDGET_HELP, Execution, KernelIndex, refuse_registers, user_sgprs};
 use crate::launch::{Launch, Registers};
 use crate::layout::{self, Layout, RuntimeMemory, Signature, addresses};
 use crate::program::{Binary, Lines, check_runs_kernels};
@@ -21,6 +23,8 @@ use crate::{Buffer, Diagnostic, Error, Finding, Options, Status, Trace};
 pub(crate) struct Emulator {
     program: emulator::Program,
     object: Option<CodeObject>,
+    /// Each one's position in the object.
+    kernels: KernelIndex<usize>,
     lines: Lines,
 }
 
@@ -56,8 +60,10 @@ impl Emulator {
         };
         let program =
             program.map_err(|error| Error::invalid(format!("cannot load the program: {error}")))?;
+        let kernels = object.iter().flat_map(CodeObject::kernels);
         Ok(Self {
             program,
+            kernels: KernelIndex::new(kernels.map(|it| it.info.name.clone()).zip(0..)),
             object,
             lines,
         })
@@ -91,17 +97,12 @@ impl Emulator {
                 }
             };
         };
-        let names: Vec<_> = object
-            .kernels()
-            .iter()
-            .map(|it| it.info.name.as_str())
-            .collect();
-        let name = source.map_or_else(|| choose_kernel(launch, &names), |it| Ok(&it.name))?;
-        let missing = || {
-            Error::invalid(format!("the object has no kernel `{name}`"))
-                .note(format!("its kernels: {}", quoted_list(&names)))
+        let position = match source {
+            Some(source) => self.kernels.named(&source.name, "object"),
+            None => self.kernels.choose(launch),
         };
-        let info = &object.kernel(name).ok_or_else(missing)?.info;
+        let info = &object.kernels()[position?].info;
+        let name = &info.name;
         let is_graphics = info
             .resources
             .r600()
@@ -130,6 +131,7 @@ impl Emulator {
         layout: &Layout<'_>,
         buffers: &mut [Buffer],
         options: &Options,
+        undefined: Option<Arc<dyn UndefinedResults>>,
     ) -> Result<(Execution, Option<Timing>), Error> {
         let (dispatch, mut runtime) = self.prepare(callee, layout)?;
         let stopwatch = Stopwatch::start(options, layout.chip, &["kernel"])?;
@@ -138,11 +140,29 @@ impl Emulator {
             stopwatch.as_ref().map(|it| it.timer(0)),
         );
         let regions = layout.regions(buffers, &mut runtime);
-        let (execution, _) = self.dispatch(&dispatch, regions, options, observers)?;
+        let (execution, _) = self.dispatch(&dispatch, regions, options, observers, undefined)?;
         let timing = stopwatch
             .filter(|_| execution.completed)
             .map(Stopwatch::stop);
         Ok((execution, timing.transpose()?))
+    }
+
+    /// Whether the binary stores to any buffer. It runs with none writable, to its first fault.
+    pub fn stores(
+        &self,
+        callee: &Callee,
+        layout: &Layout<'_>,
+        buffers: &mut [Buffer],
+        options: &Options,
+    ) -> Result<bool, Error> {
+        let (dispatch, mut runtime) = self.prepare(callee, layout)?;
+        let regions = layout.regions(buffers, &mut runtime);
+        let regions = regions.map(|it| layout::Region {
+            writable: false,
+            ..it
+        });
+        let (execution, _) = self.dispatch(&dispatch, regions, options, (None, None), None)?;
+        Ok(!execution.completed)
     }
 
     fn prepare(
@@ -190,12 +210,14 @@ impl Emulator {
         regions: impl Iterator<Item = layout::Region<'m>>,
         options: &Options,
         (trace, timer): (Option<&Trace>, Option<&Timer>),
+        undefined: Option<Arc<dyn UndefinedResults>>,
     ) -> Result<(Execution, Vec<WaveOutputs>), Error> {
         let mut settings = emulator::Options::default();
         settings.threads = options.threads;
         settings.budget = options.budget.unwrap_or(settings.budget);
         settings.checks = options.checks;
         settings.approximations = options.approximations;
+        settings.undefined = undefined;
         settings.portable = options.portable;
         settings.progress = options.progress.as_ref().map(|it| it.started.clone());
 

@@ -3,11 +3,13 @@
 use wavestep_ir::interpreter::{self, Dispatch, Fault, FaultKind, Outcome, Region};
 use wavestep_ir::{Abi, FunctionId};
 
-use super::{BUDGET_HELP, Execution, choose_kernel, refuse_registers, user_sgprs};
+use super::{BUDGET_HELP, Execution, KernelIndex, refuse_registers, user_sgprs};
+use crate::judge::Reference;
 use crate::launch::Launch;
 use crate::layout::{self, Layout, RuntimeMemory, Signature, addresses};
 use crate::program::Ir;
-use crate::{Buffer, Diagnostic, Error, Finding, Options, Status};
+use crate::session::Carried;
+use crate::{Buffer, Diagnostic, Error, Finding, LaunchReport, Options, Status};
 
 /// The interpreter, ready to run one kernel.
 pub(crate) struct Interpreter<'a> {
@@ -23,16 +25,20 @@ pub(crate) struct Interpretation {
     pub open_control: Option<String>,
 }
 
+/// The functions of `ir` that a launch can run.
+pub(crate) fn kernels_of(ir: &Ir) -> KernelIndex<FunctionId> {
+    let kernels = (ir.module.kernels()).filter(|(_, kernel)| !kernel.convention.is_graphics());
+    KernelIndex::new(kernels.map(|(id, kernel)| (kernel.name.clone(), id)))
+}
+
 impl<'a> Interpreter<'a> {
-    pub fn new(ir: &'a Ir, launch: &Launch) -> Result<Self, Error> {
-        let (ids, names): (Vec<_>, Vec<_>) = ir
-            .module
-            .kernels()
-            .filter(|(_, kernel)| !kernel.convention.is_graphics())
-            .map(|(id, kernel)| (id, kernel.name.as_str()))
-            .unzip();
-        let name = choose_kernel(launch, &names)?;
-        let kernel = ids[names.iter().take_while(|&&other| other != name).count()];
+    pub fn new(
+        ir: &'a Ir,
+        kernels: &KernelIndex<FunctionId>,
+        launch: &Launch,
+    ) -> Result<Self, Error> {
+        let kernel = kernels.choose(launch)?;
+        let name = &ir.module.functions[kernel].name;
         if !ir.module.functions[kernel].convention.is_shader() {
             refuse_registers(launch, name)?;
         }
@@ -70,6 +76,7 @@ impl<'a> Interpreter<'a> {
         layout: &Layout<'_>,
         buffers: &mut [Buffer],
         options: &Options,
+        reference: Reference,
     ) -> Result<(Execution, Interpretation), Error> {
         let (dispatch, mut runtime) = self.dispatch(layout)?;
         interpret(
@@ -77,6 +84,7 @@ impl<'a> Interpreter<'a> {
             &dispatch,
             layout.regions(buffers, &mut runtime),
             options,
+            reference,
             0..0,
         )
     }
@@ -97,28 +105,32 @@ impl<'a> Interpreter<'a> {
         .samples)
     }
 
-    /// Runs the launch again from fresh `buffers`, and warns of a data race in the source.
-    pub fn race(
+    /// Where a value is wrong, runs the launch again and warns of a data race in the source.
+    pub fn finds_race(
         &self,
         layout: &Layout<'_>,
-        buffers: &mut [Buffer],
+        carried: &Carried,
         options: &Options,
-    ) -> Result<Option<Finding>, Error> {
-        let note = "no barrier lies between the two, so the results may depend on timing";
+        report: &mut LaunchReport,
+    ) -> Result<bool, Error> {
+        let is_wrong = |it: &Finding| it.mismatch.is_some() && it.status == Status::Failed;
+        if !report.findings.iter().any(is_wrong) {
+            return Ok(false);
+        }
+        let mut buffers = carried.fresh(&layout.launch.buffers)?;
         let (dispatch, mut runtime) = self.dispatch(layout)?;
-        let regions = layout.regions(buffers, &mut runtime);
-        Ok(
-            match execute(self.ir, &dispatch, regions, options, |it| {
-                it.find_races = true
-            })
-            .outcome
-            {
-                Outcome::UndefinedBehavior(fault) if fault.kind == FaultKind::Race => {
-                    Some(warning(self.ir, &fault, note))
-                }
-                _ => None,
-            },
-        )
+        let regions = layout.regions(&mut buffers, &mut runtime);
+        let again = execute(self.ir, &dispatch, regions, options, |it| {
+            it.find_races = true
+        });
+        match again.outcome {
+            Outcome::UndefinedBehavior(fault) if fault.kind == FaultKind::Race => {
+                let note = "no barrier lies between the two, so the results may depend on timing";
+                report.findings.push(warning(self.ir, &fault, note));
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 }
 
@@ -154,9 +166,14 @@ pub(crate) fn interpret<'m>(
     dispatch: &Dispatch,
     regions: impl Iterator<Item = layout::Region<'m>>,
     options: &Options,
+    reference: Reference,
     sampled: std::ops::Range<u64>,
 ) -> Result<(Execution, Interpretation), Error> {
-    let report = execute(ir, dispatch, regions, options, |it| it.sampled = sampled);
+    let report = execute(ir, dispatch, regions, options, |it| {
+        it.strict_fp = reference.strict_fp;
+        it.bounding = reference.bounding;
+        it.sampled = sampled;
+    });
     let note =
         "the run went on with the likely bits, but no binary can be proved wrong on this launch";
     let warning = report

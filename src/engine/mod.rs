@@ -3,12 +3,14 @@
 mod emulator;
 mod interpreter;
 
+use std::collections::HashMap;
+
 pub(crate) use emulator::{Callee, Emulator};
-pub(crate) use interpreter::{Interpretation, Interpreter, interpret};
+pub(crate) use interpreter::{Interpretation, Interpreter, interpret, kernels_of};
 
 use crate::error::quoted_list;
 use crate::launch::Launch;
-use crate::{Error, Finding};
+use crate::{Error, Finding, LaunchReport};
 
 const BUDGET_HELP: &str = "if the kernel does end, raise the limit with `--budget`";
 
@@ -20,20 +22,53 @@ pub(crate) struct Execution {
     pub findings: Vec<Finding>,
 }
 
-/// The kernel among `names` that `launch` means.
-pub(crate) fn choose_kernel<'a>(launch: &Launch, names: &[&'a str]) -> Result<&'a str, Error> {
-    let error = match (&launch.kernel, names) {
-        (None, [only]) => return Ok(only),
-        (None, []) => return Err(Error::invalid("the program has no kernel")),
-        (None, _) => {
-            Error::invalid("the program has several kernels, so the launch needs `kernel`")
+impl Execution {
+    /// Adds it to a report, and says whether the launch ran to its end.
+    pub fn record(self, report: &mut LaunchReport) -> bool {
+        report.instructions = self.instructions;
+        report.findings.extend(self.findings);
+        self.completed
+    }
+}
+
+/// The kernels of a program, by name.
+pub(crate) struct KernelIndex<T> {
+    names: Vec<String>,
+    kernels: HashMap<String, T>,
+}
+
+impl<T: Copy> KernelIndex<T> {
+    pub fn new(kernels: impl Iterator<Item = (String, T)>) -> Self {
+        let kernels: Vec<_> = kernels.collect();
+        Self {
+            names: kernels.iter().map(|it| it.0.clone()).collect(),
+            kernels: kernels.into_iter().rev().collect(),
         }
-        (Some((name, place)), _) => match names.iter().find(|known| *known == name) {
-            Some(known) => return Ok(known),
-            None => Error::invalid(format!("the program has no kernel `{name}`")).at(place.clone()),
-        },
-    };
-    Err(error.note(format!("its kernels: {}", quoted_list(names))))
+    }
+
+    /// The kernel that `launch` means.
+    fn choose(&self, launch: &Launch) -> Result<T, Error> {
+        match (&launch.kernel, &self.names[..]) {
+            (Some((name, place)), _) => {
+                (self.named(name, "program")).map_err(|it| it.at(place.clone()))
+            }
+            (None, [only]) => Ok(self.kernels[only]),
+            (None, []) => Err(Error::invalid("the program has no kernel")),
+            (None, _) => {
+                Err(self
+                    .error("the program has several kernels, so the launch needs `kernel`".into()))
+            }
+        }
+    }
+
+    fn named(&self, name: &str, owner: &str) -> Result<T, Error> {
+        let missing = || self.error(format!("the {owner} has no kernel `{name}`"));
+        self.kernels.get(name).copied().ok_or_else(missing)
+    }
+
+    fn error(&self, message: String) -> Error {
+        Error::invalid(message).note(format!("its kernels: {}", quoted_list(&self.names)))
+    }
 }
 
 /// Refuses the keys for bare code in a launch of a kernel that has a header or IR.

@@ -3,35 +3,21 @@
 mod bad_copy;
 mod chain;
 mod divergence;
-mod shader;
 
 use std::sync::{Arc, Mutex};
 
 use wavestep_emulator::trace::{Detail, Record, Space};
 
 pub(crate) use divergence::Subject;
-pub(crate) use shader::exports_differ;
 
-use crate::engine::{Callee, Emulator, Interpreter};
-use crate::layout::Layout;
 use crate::options::Causes;
 use crate::program::Lines;
-use crate::session::Carried;
+use crate::session::Diff;
 use crate::trace::{Recording, Sink, Trace, group_waves, locked};
 use crate::{Error, Finding, LaunchReport, Options, Status};
 
 /// A launch that issues more instructions is not run again.
 const MAX_INSTRUCTIONS: u64 = 200_000_000;
-
-/// A launch that both engines have run.
-pub(crate) struct Rerun<'a> {
-    pub interpreter: &'a Interpreter<'a>,
-    pub emulator: &'a Emulator,
-    pub callee: &'a Callee,
-    pub layout: &'a Layout<'a>,
-    pub carried: &'a Carried,
-    pub options: &'a Options,
-}
 
 /// Finds the wavefront that last stores to a byte.
 struct LastStore {
@@ -50,7 +36,7 @@ impl Sink for LastStore {
     }
 }
 
-impl Rerun<'_> {
+impl Diff<'_> {
     /// The cause of what `report` holds. `wrong_byte` is the address of the first that differs.
     pub fn explain(
         &self,
@@ -87,9 +73,9 @@ impl Rerun<'_> {
             checks: Default::default(),
             ..self.options.clone()
         };
-        let mut buffers = self.carried.fresh(&self.layout.launch.buffers)?;
+        let mut buffers = self.fresh_buffers()?;
         self.emulator
-            .run(self.callee, self.layout, &mut buffers, &options)
+            .run(self.callee, self.layout, &mut buffers, &options, None)
             .map(drop)
     }
 
@@ -127,10 +113,8 @@ impl Rerun<'_> {
             return Ok(None);
         };
         let unit = group_waves(self.layout.group);
-        let (first, mut buffers) = (
-            wave / unit * unit,
-            self.carried.fresh(&self.layout.launch.buffers)?,
-        );
+        let first = wave / unit * unit;
+        let mut buffers = self.fresh_buffers()?;
         let samples = self.interpreter.sample(
             self.layout,
             &mut buffers,

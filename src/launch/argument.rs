@@ -68,7 +68,7 @@ impl Argument {
         buffer: Arc<BufferSpec>,
         buffers: &Buffers<'_>,
     ) -> Result<ArgumentValue, Error> {
-        let expectation = Expectation::read(table, &buffer, buffers.folder)?;
+        let expectation = Expectation::read(table, &buffer, buffers.files)?;
         Ok(ArgumentValue::Buffer(buffer, expectation))
     }
 }

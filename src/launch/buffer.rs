@@ -1,9 +1,10 @@
 //! The buffers that a launch file defines: their first contents, names and addresses.
 
-use std::path::Path;
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::files::Files;
 use super::registers::read_dwords;
 use crate::data::{MAX_BUFFER_BYTES, Random, npy};
 use crate::error::quoted_list;
@@ -82,23 +83,29 @@ impl BufferSpec {
 
 /// The buffers that are in scope while a file is read.
 pub(super) struct Buffers<'a> {
-    pub folder: &'a Path,
+    pub files: &'a Files<'a>,
     defined: usize,
     /// Each with the slot that it occupies in the address space.
     live: Vec<(usize, Arc<BufferSpec>)>,
+    /// How many of them the file's `buffers` has.
+    shared: usize,
     /// The first id of the launch that is being read.
     launch_start: usize,
+    /// The ids of the earlier buffers that it names.
+    mentioned: RefCell<Vec<usize>>,
     /// Where the next named buffer goes, if it must have a 32-bit address.
     low_offset: u64,
 }
 
 impl<'a> Buffers<'a> {
-    pub fn new(folder: &'a Path) -> Self {
+    pub fn new(files: &'a Files<'a>) -> Self {
         Self {
-            folder,
+            files,
             defined: 0,
             live: Vec::new(),
+            shared: 0,
             launch_start: 0,
+            mentioned: RefCell::default(),
             low_offset: 0,
         }
     }
@@ -111,6 +118,7 @@ impl<'a> Buffers<'a> {
     pub fn named(&self, node: Node<'_>) -> Result<Arc<BufferSpec>, Error> {
         let name = node.string()?;
         let found = self.specs().find(|spec| spec.name.as_deref() == Some(name));
+        self.mentioned.borrow_mut().extend(found.map(|it| it.id));
         found.cloned().ok_or_else(|| {
             let names = quoted_list(self.specs().filter_map(|spec| spec.name.as_ref()));
             node.error(format!("no buffer is named `{name}` before this point"))
@@ -127,7 +135,9 @@ impl<'a> Buffers<'a> {
     pub fn define_shared(&mut self, table: &Table<'_>) -> Result<(), Error> {
         table.allow("a shared buffer", &BufferSpec::KEYS)?;
         table.require("name")?;
-        self.define(table, "").map(drop)
+        self.define(table, "")?;
+        self.shared = self.defined;
+        Ok(())
     }
 
     /// A named buffer or a new one, from a table that may also have these `keys`.
@@ -227,6 +237,15 @@ impl<'a> Buffers<'a> {
         Ok(self.add((slot, spec)))
     }
 
+    /// The ids of the buffers that the launch could reach, but neither defines nor names.
+    pub fn unnamed(&self) -> Vec<usize> {
+        let mentioned = self.mentioned.take();
+        let earlier = self.specs().map(|it| it.id);
+        earlier
+            .filter(|id| *id < self.launch_start.max(self.shared) && !mentioned.contains(id))
+            .collect()
+    }
+
     /// Gives every buffer that the launch can reach, and forgets those without a name.
     pub fn end_launch(&mut self) -> Vec<Arc<BufferSpec>> {
         let reachable = self.specs().cloned().collect();
@@ -239,7 +258,7 @@ impl<'a> Buffers<'a> {
         let origin = table.one_of(&["data", "file", "random", "dwords"])?;
         let ty = match (table.get("type"), origin) {
             (None, Some(("dwords", _))) => ElementType::U32,
-            (None, Some(("file", node))) => open_file(node, self.folder)?.ty,
+            (None, Some(("file", node))) => open_file(node, self.files)?.ty,
             _ => table.require("type")?.element_type()?,
         };
         let count = table.optional("count", |node| {
@@ -253,7 +272,7 @@ impl<'a> Buffers<'a> {
         })?;
         let (count, contents) = match origin {
             Some(("file", node)) => {
-                let array = open_array(node, self.folder, ty, count)?;
+                let array = open_array(node, self.files, ty, count)?;
                 (Some(array.count), Contents::File(array))
             }
             Some(("random", node)) => (count, Contents::Random(read_random(node, ty)?)),
@@ -271,7 +290,7 @@ impl<'a> Buffers<'a> {
         let count = match (count, table.get("expect"), table.get("expect_file")) {
             (Some(count), ..) => count,
             (None, Some(node), _) => node.items()?.len(),
-            (None, None, Some(node)) => open_array(node, self.folder, ty, None)?.count,
+            (None, None, Some(node)) => open_array(node, self.files, ty, None)?.count,
             (None, None, None) => {
                 let error = table.error("this buffer has no size");
                 return Err(error.help("give it `count`, `data` or `file`; a scalar has `value`"));
@@ -291,19 +310,19 @@ pub(super) fn check_fits(list: Node<'_>, given: usize, count: usize) -> Result<(
     Ok(())
 }
 
-fn open_file(node: Node<'_>, folder: &Path) -> Result<npy::Array, Error> {
-    npy::Array::open(&folder.join(node.string()?)).map_err(|error| error.at(node.place()))
+fn open_file(node: Node<'_>, files: &Files<'_>) -> Result<npy::Array, Error> {
+    npy::Array::open(&files.path(node)?).map_err(|error| error.at(node.place()))
 }
 
 /// Opens the `.npy` file that `node` names, which must agree with the buffer.
 pub(super) fn open_array(
     node: Node<'_>,
-    folder: &Path,
+    files: &Files<'_>,
     ty: ElementType,
     count: Option<usize>,
 ) -> Result<npy::Array, Error> {
     let name = node.string()?;
-    let array = open_file(node, folder)?;
+    let array = open_file(node, files)?;
     if array.ty != ty {
         let error = node.error(format!("{name} holds {}, but the buffer is {ty}", array.ty));
         let dtype = format!("{}{}", ty.letter(), ty.size());

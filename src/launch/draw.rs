@@ -32,6 +32,8 @@ pub(crate) struct Draw {
     /// Whether triangles that face back are dropped, and those that face front.
     pub culls: [bool; 2],
     pub buffers: Vec<Arc<BufferSpec>>,
+    /// The ids of those that it neither defines nor names.
+    pub unnamed_buffers: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -155,6 +157,7 @@ impl Draw {
             culls: table
                 .optional("cull", |node| node.choice(&sides))?
                 .unwrap_or_default(),
+            unnamed_buffers: buffers.unnamed(),
             buffers: buffers.end_launch(),
         })
     }
@@ -211,7 +214,7 @@ impl StageSpec {
     fn read(node: Node<'_>, buffers: &Buffers<'_>) -> Result<Self, Error> {
         let file = |node: Node<'_>| {
             Ok((
-                ProgramSpec::File(buffers.folder.join(node.string()?).into()),
+                ProgramSpec::File(buffers.files.path(node)?.into()),
                 node.place(),
             ))
         };
@@ -239,7 +242,7 @@ impl StageSpec {
         table.allow("a stage", &[&keys[..], &Registers::KEYS].concat())?;
         let missing = || table.error("a stage needs `program` or `words`");
         Ok(Self {
-            program: read_program(&table, buffers.folder)?.ok_or_else(missing)?,
+            program: read_program(&table, buffers.files)?.ok_or_else(missing)?,
             object: table.optional("object", file)?,
             entry: table.optional("entry", placed_string)?,
             registers: Registers::read(&table, buffers)?,
@@ -295,9 +298,7 @@ impl Attribute {
 impl TextureSpec {
     fn read(entry: &Table<'_>, binding: u32, buffers: &mut Buffers<'_>) -> Result<Self, Error> {
         let keys = ["binding", "sampler", "filter", "mip", "wrap", "size"];
-        let file = entry
-            .optional("file", Node::string)?
-            .map(|name| buffers.folder.join(name));
+        let file = entry.optional("file", |node| buffers.files.path(node))?;
         let pixels = match file.filter(|path| {
             path.extension()
                 .is_some_and(|it| it.eq_ignore_ascii_case("png"))

@@ -1,8 +1,7 @@
 //! What a buffer should hold after its launch.
 
-use std::path::Path;
-
 use super::buffer::{BufferSpec, check_fits, open_array};
+use super::files::Files;
 use crate::data::npy;
 use crate::toml_node::{Node, Table};
 use crate::{Error, Place};
@@ -29,7 +28,7 @@ impl Expectation {
     pub(super) fn read(
         table: &Table<'_>,
         buffer: &BufferSpec,
-        folder: &Path,
+        files: &Files<'_>,
     ) -> Result<Option<Self>, Error> {
         let ulp = table.optional("ulp", margin)?.unwrap_or(0.0);
         let tolerance = table.optional("tolerance", margin)?.unwrap_or(0.0);
@@ -45,7 +44,7 @@ impl Expectation {
                 Expected::Pattern(items.into_iter().map(read).collect::<Result<_, Error>>()?)
             }
             Some((_, node)) => {
-                let array = open_array(node, folder, buffer.ty, Some(buffer.count))?;
+                let array = open_array(node, files, buffer.ty, Some(buffer.count))?;
                 Expected::File(array, node.place())
             }
         };

@@ -5,11 +5,12 @@ mod backend;
 mod buffer;
 mod draw;
 mod expect;
+mod files;
 mod grid;
 mod registers;
 mod shader;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wavestep_isa::Chip;
@@ -22,10 +23,12 @@ pub(crate) use expect::{Expectation, Expected};
 pub(crate) use grid::Grid;
 pub(crate) use registers::Registers;
 
+use crate::program::ClangOptions;
 use crate::source::Source;
 use crate::toml_node::{Node, Table};
-use crate::{BackendOptions, Error, Input, Place};
+use crate::{BackendOptions, Error, Input, Options, Place};
 use buffer::Buffers;
+use files::Files;
 
 /// The most arguments of one launch.
 const MAX_ARGUMENTS: usize = 4096;
@@ -40,6 +43,8 @@ pub struct LaunchFile {
     pub(crate) backend: BackendOptions,
     /// In the order of the file.
     pub(crate) jobs: Vec<Job>,
+    /// Every file that it names.
+    pub(crate) files: Vec<(PathBuf, Place)>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +58,20 @@ impl Job {
         match self {
             Self::Launch(launch) => Some(launch),
             Self::Draw(_) => None,
+        }
+    }
+
+    pub fn buffers(&self) -> &[Arc<BufferSpec>] {
+        match self {
+            Self::Launch(launch) => &launch.buffers,
+            Self::Draw(draw) => &draw.buffers,
+        }
+    }
+
+    pub fn unnamed_buffers(&self) -> &[usize] {
+        match self {
+            Self::Launch(launch) => &launch.unnamed_buffers,
+            Self::Draw(draw) => &draw.unnamed_buffers,
         }
     }
 
@@ -80,6 +99,8 @@ pub(crate) struct Launch {
     pub push: Vec<u8>,
     /// Its own buffers and every named one so far, which a pointer in memory may reach.
     pub buffers: Vec<Arc<BufferSpec>>,
+    /// The ids of those that it neither defines nor names.
+    pub unnamed_buffers: Vec<usize>,
     /// The initial state, for code with no header.
     pub registers: Option<Registers>,
 }
@@ -93,6 +114,25 @@ impl LaunchFile {
     /// Parses `text` as if it were the file at `path`, which need not exist.
     pub fn parse(path: impl AsRef<Path>, text: &str) -> Result<Self, Error> {
         Self::from_source(Source::new(path.as_ref(), text))
+    }
+
+    /// Its options for clang, followed by those of the caller.
+    pub(crate) fn clang(&self, options: &Options) -> Result<ClangOptions, Error> {
+        let mut clang = ClangOptions::default();
+        if let Some((text, place)) = &self.clang_options {
+            let added = clang.add(text, self.source.folder());
+            added.map_err(|error| error.at(place.clone()))?;
+        }
+        clang.add(options.clang_options.as_deref().unwrap_or(""), "".as_ref())?;
+        Ok(clang)
+    }
+
+    /// The file that holds its kernels, unless `options` name another.
+    pub(crate) fn program_file<'a>(&'a self, options: &'a Options) -> Option<&'a Input> {
+        options.program.as_ref().or(match &self.program {
+            Some((ProgramSpec::File(input), _)) => Some(input),
+            _ => None,
+        })
     }
 
     /// Each place where it names a program.
@@ -134,8 +174,9 @@ impl LaunchFile {
         ];
         root.allow("a launch file", &keys)?;
 
-        let program = read_program(root, source.folder())?;
-        let mut buffers = Buffers::new(source.folder());
+        let files = Files::new(source.folder());
+        let program = read_program(root, &files)?;
+        let mut buffers = Buffers::new(&files);
         for node in root.optional("buffers", Node::list)?.unwrap_or_default() {
             buffers.define_shared(&node.table()?)?;
         }
@@ -167,6 +208,7 @@ impl LaunchFile {
             })?,
             backend: root.optional("backend", backend::read)?.unwrap_or_default(),
             jobs: jobs.collect::<Result<_, Error>>()?,
+            files: files.named(),
             source: Arc::clone(source),
         })
     }
@@ -194,17 +236,18 @@ impl Launch {
             arguments: arguments.collect::<Result<_, _>>()?,
             push: Bytes::read_push(table, buffers)?,
             registers: Registers::read(table, buffers)?,
+            unnamed_buffers: buffers.unnamed(),
             buffers: buffers.end_launch(),
         })
     }
 }
 
-fn read_program(table: &Table<'_>, folder: &Path) -> Result<Option<(ProgramSpec, Place)>, Error> {
+fn read_program(
+    table: &Table<'_>,
+    files: &Files<'_>,
+) -> Result<Option<(ProgramSpec, Place)>, Error> {
     let read = |(key, node): (&str, Node<'_>)| match key {
-        "program" => Ok((
-            ProgramSpec::File(folder.join(node.string()?).into()),
-            node.place(),
-        )),
+        "program" => Ok((ProgramSpec::File(files.path(node)?.into()), node.place())),
         _ => Ok((ProgramSpec::Words(read_words(node)?), node.place())),
     };
     table.one_of(&["program", "words"])?.map(read).transpose()

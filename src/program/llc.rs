@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-use super::{Binary, Ir, Lines, read_object};
-use crate::{Chip, Diagnostic, Error, Status};
+use super::{Binary, Form, Ir, Lines, read_object};
+use crate::{Chip, Diagnostic, Error, Input, Status};
 
 /// LLVM's compiler, and what it may take for one program.
 #[derive(Clone, Debug)]
@@ -26,6 +26,9 @@ pub struct Llc {
 /// The statuses with which a shell says that it could not start a command.
 const NOT_STARTED: [i32; 2] = [126, 127];
 
+/// What llc writes, in a temporary folder.
+const OUTPUT: &str = "output.o";
+
 impl Llc {
     /// The llc at `path`, with the default limits.
     pub fn new(path: impl Into<PathBuf>) -> Self {
@@ -40,26 +43,32 @@ impl Llc {
     pub(crate) fn compile(&self, ir: &Ir, chip: Chip, optimize: bool) -> Result<Binary, Error> {
         let name = self.path.display();
         let unusable = |why: io::Error| Error::invalid(format!("cannot run {name}: {why}"));
-        let folder = tempfile::tempdir().map_err(unusable)?;
-        let [input, output, log] = ["input.ll", "output.o", "log"].map(|it| folder.path().join(it));
-        let text = match ir.source.text.contains("target triple") {
-            true => ir.source.text.clone(),
-            false => wavestep_ir::print(&ir.module),
+        let (file_name, contents) = match &ir.form {
+            Form::Text => ("input.ll", ir.source.text.as_bytes().into()),
+            Form::Bitcode(file) => ("input.bc", file.bytes()?),
+            Form::Shading(_) => ("input.ll", ir.llvm_text().into_bytes().into()),
         };
-        fs::write(&input, text).map_err(unusable)?;
-        let flags = [
-            format!("-mcpu={}", chip.llvm_name()),
-            format!("-O{}", 2 * u8::from(optimize)),
-        ];
-        let status = self
-            .run(&flags, [&input, &output, &log])
-            .map_err(unusable)?;
+        let folder = tempfile::tempdir().map_err(unusable)?;
+        let [input, output, log] = [file_name, OUTPUT, "log"].map(|it| folder.path().join(it));
+        fs::write(&input, contents).map_err(unusable)?;
+        let mut command = self.command();
+        command
+            .arg(format!("-mcpu={}", chip.llvm_name()))
+            .arg(if optimize { "-O2" } else { "-O0" })
+            .args(["-filetype=obj".as_ref(), &*input, "-o".as_ref(), &*output])
+            .stderr(File::create(&log).map_err(unusable)?);
+        if !ir.module.states_triple {
+            command.arg(format!("-mtriple={}", ir.module.abi.triple()));
+        }
+        let status = self.run(&mut command).map_err(unusable)?;
         let said = String::from_utf8_lossy(&fs::read(&log).map_err(unusable)?).into_owned();
         let reason = said.lines().find(|it| it.to_lowercase().contains("error"));
-        let reason = reason.map(|it| it.rsplit("input.ll").next().unwrap_or(it).trim());
+        let reason = reason.map(|it| it.rsplit(file_name).next().unwrap_or(it).trim());
         let message = match (status, reason) {
             (Some(status), _) if status.success() => {
-                return Ok(Binary::Object(read_object(&output.into())?, Lines::Unknown));
+                let missing = |_| Error::invalid(format!("{name} ends well, but writes no object"));
+                let object = Input::memory(OUTPUT, fs::read(output).map_err(missing)?);
+                return Ok(Binary::Object(read_object(&object)?, Lines::Unknown));
             }
             (Some(status), _) if status.code().is_some_and(|it| NOT_STARTED.contains(&it)) => {
                 return Err(unusable(io::Error::other(said.trim())));
@@ -75,23 +84,46 @@ impl Llc {
         ))
     }
 
-    /// `None` where it runs out of time.
-    fn run(
-        &self,
-        flags: &[String],
-        [input, output, log]: [&Path; 3],
-    ) -> io::Result<Option<ExitStatus>> {
-        let mut child = Command::new("sh")
+    /// What `--version` prints, and what the dynamic loader says of the files that it loads for that.
+    pub(crate) fn version(&self) -> Result<(String, String), Error> {
+        let ask = || {
+            let folder = tempfile::tempdir()?;
+            let [version, log] = ["version", "log"].map(|it| folder.path().join(it));
+            let mut command = self.command();
+            command.arg("--version").env("LD_DEBUG", "libs");
+            self.run(
+                command
+                    .stdout(File::create(&version)?)
+                    .stderr(File::create(&log)?),
+            )?;
+            let text = |path| fs::read(path).map(|it| String::from_utf8_lossy(&it).into_owned());
+            Ok((text(version)?, text(log)?))
+        };
+        ask().map_err(|why: io::Error| {
+            Error::invalid(format!("cannot run {}: {why}", self.path.display()))
+        })
+    }
+
+    /// The file that [`Self::path`] leads to.
+    pub(crate) fn executable(&self) -> Option<PathBuf> {
+        which::which(&self.path).ok()
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new("sh");
+        command
             .args(["-c", r#"ulimit -c 0; ulimit -v "$0"; exec "$@""#])
             .arg(self.memory.saturating_mul(1024).to_string())
             .arg(&self.path)
-            .args(flags)
-            .args(["-filetype=obj".as_ref(), input, "-o".as_ref(), output])
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(File::create(log)?)
-            .spawn()?;
+            .stdout(Stdio::null());
+        command
+    }
+
+    /// `None` where it runs out of time.
+    fn run(&self, command: &mut Command) -> io::Result<Option<ExitStatus>> {
+        let mut child = command.spawn()?;
         let status = child.wait_timeout(self.time)?;
         if status.is_none() {
             child.kill()?;

@@ -1,18 +1,20 @@
 //! Programs, in each form that they arrive in.
 
+mod hex;
 mod lines;
 mod llc;
 mod opencl;
 mod shading;
 
-use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use wavestep_ir::{Abi, FunctionId, Location, Module};
+use wavestep_ir::{Abi, Denormals, FunctionId, Location, Module};
 use wavestep_isa::asm::{self, AsmError, Assembly};
 use wavestep_isa::object::CodeObject;
 use wavestep_shaders::Interface;
 
+pub(crate) use hex::parse_hex_words;
 pub(crate) use lines::Lines;
 pub use llc::Llc;
 pub(crate) use opencl::ClangOptions;
@@ -29,8 +31,17 @@ pub(crate) enum Program {
 pub(crate) struct Ir {
     pub module: Module,
     pub source: Arc<Source>,
-    /// By function, where the text is in a shading language.
-    interfaces: Vec<Interface>,
+    form: Form,
+}
+
+/// What an [`Ir`] was read from.
+enum Form {
+    /// The source is the IR's own text.
+    Text,
+    /// The source is this file's disassembly.
+    Bitcode(Input),
+    /// The source is in a shading language. Each function has an interface.
+    Shading(Vec<Interface>),
 }
 
 /// Which of a source's entry points are wanted.
@@ -67,15 +78,20 @@ impl Program {
         clang: &ClangOptions,
     ) -> Result<Self, Error> {
         let name = input.path().display();
-        let ir = |source| Ir::parse(source, target).map(Self::Ir);
         // Diagnostics quote the IR, which is not the text of the file.
-        let derived = |text: String| ir(Source::new(format!("{name} (as LLVM IR)"), &text));
+        let derived =
+            |text: String| Ir::parse(Source::new(format!("{name} (as LLVM IR)"), &text), target);
         let binary = match input.extension().as_str() {
-            "ll" => return ir(input.text()?),
-            "bc" => return derived(input.on_disk(opencl::disassemble_bitcode)?),
+            "ll" => return Ir::parse(input.text()?, target).map(Self::Ir),
+            "bc" => {
+                let mut ir = derived(input.on_disk(opencl::disassemble_bitcode)?)?;
+                ir.form = Form::Bitcode(input.clone());
+                return Ok(Self::Ir(ir));
+            }
             "cl" => {
                 let chip = target.unwrap_or_default();
-                return derived(input.on_disk(|path| opencl::compile(path, chip, clang))?);
+                let text = input.on_disk(|path| opencl::compile(path, chip, clang))?;
+                return derived(text).map(Self::Ir);
             }
             "s" => {
                 let source = input.text()?;
@@ -102,24 +118,24 @@ impl Ir {
     pub fn parse(source: Arc<Source>, target: Option<Chip>) -> Result<Self, Error> {
         let is_for_r600 = target.is_some_and(Chip::is_r600_family);
         let default = if is_for_r600 { Abi::R600 } else { Abi::Mesa };
-        let has_amdgcn_shaders = ["amdgcn.exp", "amdgcn.interp"]
-            .iter()
-            .any(|it| source.text.contains(it));
-        let module = wavestep_ir::read(
-            &source.text,
-            if has_amdgcn_shaders {
-                Abi::Mesa
-            } else {
-                default
-            },
-        )
-        .map_err(|error| Error::invalid(error.message).at(source.span(error.span)))?;
+        let mut module = wavestep_ir::read(&source.text, default)
+            .map_err(|error| Error::invalid(error.message).at(source.span(error.span)))?;
+        // A function that names no mode takes the family's usual one, as it does under `r600--`.
+        if is_for_r600 {
+            for function in module
+                .functions
+                .values_mut()
+                .filter(|it| !it.states_denormals)
+            {
+                function.denormals_f32 = Denormals::FLUSHED;
+            }
+        }
         // Our backend compiles `amdgcn` vertex and pixel shaders for either family.
         let is_portable = is_for_r600 && module.kernels().any(|it| it.1.convention.is_graphics());
         let ir = Self {
             module,
             source,
-            interfaces: Vec::new(),
+            form: Form::Text,
         };
         match target.filter(|_| !is_portable) {
             Some(chip) if is_for_r600 != ir.default_chip().is_r600_family() => {
@@ -143,7 +159,20 @@ impl Ir {
     }
 
     pub fn interface(&self, function: FunctionId) -> Option<&Interface> {
-        self.interfaces.get(function.as_u32() as usize)
+        match &self.form {
+            Form::Shading(interfaces) => interfaces.get(function.as_u32() as usize),
+            Form::Text | Form::Bitcode(_) => None,
+        }
+    }
+
+    /// As LLVM IR with a triple. Text that is IR already is kept, since printing loses metadata.
+    pub fn llvm_text(&self) -> String {
+        let text = &self.source.text;
+        match self.form {
+            Form::Shading(_) => wavestep_ir::print(&self.module),
+            _ if self.module.states_triple => text.clone(),
+            _ => format!("target triple = \"{}\"\n{text}", self.module.abi.triple()),
+        }
     }
 
     pub fn place(&self, location: Option<Location>) -> Option<Place> {
@@ -152,6 +181,15 @@ impl Ir {
                 .statement_at(at.line as usize, at.column as usize)
         })
     }
+}
+
+/// The files that clang reads for `program` beside the program itself, if that is OpenCL C.
+pub(crate) fn included_files(program: &Input, chip: Chip, clang: &ClangOptions) -> Vec<PathBuf> {
+    if program.extension() != "cl" {
+        return Vec::new();
+    }
+    // What clang cannot preprocess it cannot compile, which stops the command with a better message.
+    opencl::dependencies(program.path(), chip, clang).unwrap_or_default()
 }
 
 /// Refuses a chip that cannot run kernels.
@@ -204,28 +242,4 @@ pub(crate) fn read_words(input: &Input) -> Result<Vec<u32>, Error> {
         return Err(input.unreadable(why));
     };
     Ok(words.iter().copied().map(u32::from_le_bytes).collect())
-}
-
-/// Parses words such as `bf810000` or `0xBF810000,`. A comment runs from `#`, `;` or `//`.
-pub(crate) fn parse_hex_words(text: &str) -> Result<Vec<u32>, (Range<usize>, String)> {
-    let code = text
-        .lines()
-        .filter_map(|line| line.split(['#', ';']).next()?.split("//").next());
-    let tokens = code.flat_map(|line| line.split(|c: char| c.is_whitespace() || c == ','));
-    let parse = |token: &str| {
-        let digits = token.strip_prefix("0x").or(token.strip_prefix("0X"));
-        // Without `0x`, a short token is more likely a byte or an offset than a word.
-        let digits = digits.or((token.len() == 8).then_some(token));
-        digits
-            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
-            .ok_or_else(|| {
-                let start = token.as_ptr().addr() - text.as_ptr().addr();
-                let why = format!("`{token}` is not a word of 8 hexadecimal digits");
-                (start..start + token.len(), why)
-            })
-    };
-    tokens
-        .filter(|token| !token.is_empty())
-        .map(parse)
-        .collect()
 }

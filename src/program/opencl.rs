@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use wavestep_ir::Abi;
 use wavestep_isa::Chip;
 
 use crate::Error;
@@ -100,25 +101,64 @@ pub(super) fn disassemble_bitcode(path: &Path) -> Result<String, Error> {
     LLVM_DIS.run(path, &[inert(path)?, "-o".into(), "-".into()])
 }
 
-pub(super) fn compile(path: &Path, chip: Chip, options: &ClangOptions) -> Result<String, Error> {
-    super::check_runs_kernels(chip)?;
+/// The arguments that decide what the preprocessor makes of `path`.
+fn source_arguments(
+    path: &Path,
+    chip: Chip,
+    options: &ClangOptions,
+) -> Result<Vec<OsString>, Error> {
     let triple = triple(chip);
     let fixed = format!(
-        "-x cl -cl-std=CL1.2 -target {triple} -mcpu={chip} -nogpulib -O2 -S -emit-llvm -o - \
-         -fno-crash-diagnostics -Xclang -mlink-builtin-bitcode -Xclang"
+        "-x cl -cl-std=CL1.2 -target {triple} -mcpu={chip} -nogpulib -O2 -fno-crash-diagnostics"
     );
     let mut arguments: Vec<OsString> = fixed.split(' ').map(Into::into).collect();
-    arguments.push(inert(&libclc(chip)?)?);
     arguments.extend(options.0.iter().cloned());
     arguments.push(inert(path)?);
+    Ok(arguments)
+}
+
+pub(super) fn compile(path: &Path, chip: Chip, options: &ClangOptions) -> Result<String, Error> {
+    super::check_runs_kernels(chip)?;
+    let mut arguments = source_arguments(path, chip, options)?;
+    let output = "-S -emit-llvm -o - -Xclang -mlink-builtin-bitcode -Xclang";
+    arguments.extend(output.split(' ').map(Into::into));
+    arguments.push(inert(&libclc(chip)?)?);
     CLANG.run(path, &arguments)
 }
 
+/// Every file that [`compile`] reads.
+pub(super) fn dependencies(
+    path: &Path,
+    chip: Chip,
+    options: &ClangOptions,
+) -> Result<Vec<PathBuf>, Error> {
+    let mut arguments = source_arguments(path, chip, options)?;
+    arguments.extend(["-M", "-MT", "object"].map(Into::into));
+    let mut files = prerequisites(&CLANG.run(path, &arguments)?);
+    files.push(libclc(chip)?);
+    Ok(files)
+}
+
+/// Those of a rule for `make`, as clang escapes them.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    // No path holds a NUL, so that can stand for the spaces within one.
+    let rule = rule.replace("\\\n", " ").replace("\\ ", "\0");
+    let unescaped = |word: &str| {
+        word.replace('\0', " ")
+            .replace("\\#", "#")
+            .replace("$$", "$")
+    };
+    let words = rule.split_ascii_whitespace().skip(1);
+    words.map(|it| unescaped(it).into()).collect()
+}
+
 fn triple(chip: Chip) -> &'static str {
-    match chip.is_r600_family() {
-        true => "r600--",
-        false => "amdgcn-mesa-mesa3d",
-    }
+    let abi = if chip.is_r600_family() {
+        Abi::R600
+    } else {
+        Abi::Mesa
+    };
+    abi.triple()
 }
 
 fn libclc(chip: Chip) -> Result<PathBuf, Error> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wavestep_ir::Abi;
 use wavestep_shaders::{self as shaders, ReadError, Stage};
 
-use super::{Ir, Purpose, read_words};
+use super::{Form, Ir, Purpose, read_words};
 use crate::source::Source;
 use crate::{Chip, Error, Input};
 
@@ -70,7 +70,7 @@ fn lower(
     Ok(Ir {
         module,
         source,
-        interfaces,
+        form: Form::Shading(interfaces),
     })
 }
 

@@ -1,29 +1,29 @@
 //! A launch file's program on the engines that run it, and one launch of it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use wavestep_ir::FunctionId;
 use wavestep_ir::interpreter::Certainty;
 
-use super::{Carried, Engines};
-use crate::compare::{check_expectation, compare_engines, excuse_wrong_values};
-use crate::engine::{Callee, Emulator, Execution, Interpretation, Interpreter};
-use crate::explain::Rerun;
+use super::{Carried, Diff, Engines, Named};
+use crate::engine::{Callee, Emulator, Interpretation, Interpreter, KernelIndex, kernels_of};
+use crate::judge::{Reference, Undefined, check_expectation, has_never_written};
 use crate::launch::{ArgumentValue, Launch, ProgramSpec};
 use crate::layout::Layout;
 use crate::program::{Binary, ClangOptions, Ir, Lines, Program, Purpose, check_runs_kernels};
-use crate::{
-    Buffer, Chip, Compiled, Dump, Error, Finding, LaunchFile, LaunchReport, Options, Status,
-};
+use crate::{Buffer, Chip, Compiled, Dump, Error, LaunchFile, LaunchReport, Options};
 
 pub(super) struct Kernels {
     options: Options,
     pub chip: Chip,
-    ir: Option<Ir>,
+    ir: Option<(Ir, KernelIndex<FunctionId>)>,
     /// Whether the interpreter runs `ir`. Otherwise it is only the source of the binary.
     interprets: bool,
     emulator: Option<Emulator>,
+    are_ours: bool,
     /// The kernels that our backend could not compile.
-    failures: Vec<(Option<String>, Error)>,
+    failures: HashMap<Option<String>, Error>,
     pub dumps: Vec<Dump>,
 }
 
@@ -67,6 +67,11 @@ impl Kernels {
                     "name its source with `--program`; `diff` then takes the binary as `--object`",
                 ));
             }
+            Program::Binary(_) if options.llc.is_some() => {
+                return Err(Error::invalid(
+                    "`--llc` needs IR, but the program is machine code",
+                ));
+            }
             Program::Binary(program) => {
                 binary = Some(program);
                 None
@@ -82,6 +87,7 @@ impl Kernels {
         if let Some(settings) = &options.timing {
             settings.parameters(chip)?;
         }
+        let are_ours = emulates && binary.is_none() && options.llc.is_none();
         let (mut failures, mut dumps) = Default::default();
         if let (true, None, Some(ir), Some(llc)) = (emulates, &binary, &ir, &options.llc) {
             binary = Some(llc.compile(ir, chip, options.backend.optimize)?);
@@ -91,36 +97,46 @@ impl Kernels {
             let compiled = Compiled::new(ir, chip, only, options)?;
             let lines = Lines::of_ir(&ir.source, compiled.compilation.kernels);
             binary = Some(Binary::Object(compiled.compilation.object, lines));
-            (failures, dumps) = (compiled.failures, compiled.compilation.dumps);
+            failures = compiled.failures.into_iter().rev().collect();
+            dumps = compiled.compilation.dumps;
         }
         Ok(Self {
             options: options.clone(),
             chip,
-            ir,
+            ir: ir.map(|ir| {
+                let kernels = kernels_of(&ir);
+                (ir, kernels)
+            }),
             interprets,
             emulator: binary
                 .map(|binary| Emulator::load(binary, chip))
                 .transpose()?,
+            are_ours,
             failures,
             dumps,
         })
     }
 
+    /// Whether our backend made the binary.
+    pub fn are_ours(&self) -> bool {
+        self.are_ours
+    }
+
+    /// Gives what the named buffers hold afterwards.
     pub fn launch(
         &self,
         launch: &Launch,
-        carried: &mut Carried,
+        carried: &Carried,
         report: &mut LaunchReport,
-    ) -> Result<(), Error> {
+    ) -> Result<Named, Error> {
         let options = &self.options;
         let interpreter = self
             .ir
             .as_ref()
-            .map(|ir| Interpreter::new(ir, launch))
+            .map(|(ir, kernels)| Interpreter::new(ir, kernels, launch))
             .transpose()?;
         let source = interpreter.as_ref().map(|it| &it.signature);
-        let is_ours = |kernel: &Option<String>| kernel.as_ref() == source.map(|it| &it.name);
-        if let Some((_, error)) = self.failures.iter().find(|(kernel, _)| is_ours(kernel)) {
+        if let Some(error) = self.failures.get(&source.map(|it| it.name.clone())) {
             return Err(error.clone());
         }
         let callee = match &self.emulator {
@@ -147,89 +163,91 @@ impl Kernels {
                 (0..3).map(|axis| u64::from(layout.grid[axis].div_ceil(layout.group[axis])));
             progress.restart(Some(engines * groups.product::<u64>()));
         }
-        let mut buffers = carried.fresh(&launch.buffers)?;
-        let mut reference = None;
-        match (interpreter.filter(|_| self.interprets), &self.emulator) {
+        let (buffers, reference) = match (&interpreter, &self.emulator) {
             (Some(interpreter), Some(emulator)) => {
-                let mut emulated = carried.fresh(&launch.buffers)?;
-                let (execution, marks) = interpreter.run(&layout, &mut buffers, options)?;
-                // Where the source has no meaning, no binary can be wrong.
-                if record(execution, report) {
-                    let (mut execution, timing) =
-                        emulator.run(&callee, &layout, &mut emulated, options)?;
-                    report.timing = timing;
-                    // The poison may have had other bits in the binary, and led it astray.
-                    if !execution.completed && marks.report.poison_use.is_some() {
-                        for finding in &mut execution.findings {
-                            finding.status = Status::Inconclusive;
-                        }
-                    }
-                    let (was_stopped, mut wrong_byte) = (!record(execution, report), None);
-                    if !was_stopped {
-                        for (at, spec) in launch.buffers.iter().enumerate() {
-                            let pair = [&buffers[at], &emulated[at]];
-                            let offset = compare_engines(
-                                (at, spec),
-                                pair,
-                                &marks,
-                                options.tolerance,
-                                report,
-                            );
-                            wrong_byte =
-                                wrong_byte.or(offset.map(|it| layout.address(at) + it as u64));
-                        }
-                        if self.finds_race(&interpreter, &layout, carried, report)? {
-                            excuse_wrong_values(report);
-                        }
-                    }
-                    let rerun = Rerun {
-                        interpreter: &interpreter,
-                        emulator,
-                        callee: &callee,
-                        layout: &layout,
-                        carried,
-                        options,
-                    };
-                    let cause = rerun.explain(report, was_stopped, wrong_byte)?;
-                    report.findings.extend(cause);
-                    reference = Some(std::mem::replace(&mut buffers, emulated));
+                let both = Diff {
+                    interpreter,
+                    emulator,
+                    callee: &callee,
+                    layout: &layout,
+                    carried,
+                    options,
+                };
+                match self.interprets.then(|| both.run(report)).transpose()? {
+                    Some((expected, Some(actual))) => (actual, Some(expected)),
+                    Some((expected, None)) => (expected, None),
+                    None => (
+                        self.emulate(
+                            emulator,
+                            &callee,
+                            Some(interpreter),
+                            &layout,
+                            carried,
+                            report,
+                        )?,
+                        None,
+                    ),
                 }
             }
             (Some(interpreter), None) => {
-                let (execution, marks) = interpreter.run(&layout, &mut buffers, options)?;
-                if record(execution, report) {
-                    check_expectations(&layout, &buffers, Some(&marks), report)?;
-                    self.finds_race(&interpreter, &layout, carried, report)?;
-                }
+                (self.interpret(interpreter, &layout, carried, report)?, None)
             }
-            (None, Some(emulator)) => {
-                let (execution, timing) = emulator.run(&callee, &layout, &mut buffers, options)?;
-                report.timing = timing;
-                if record(execution, report) {
-                    check_expectations(&layout, &buffers, None, report)?;
-                }
-            }
+            (None, Some(emulator)) => (
+                self.emulate(emulator, &callee, None, &layout, carried, report)?,
+                None,
+            ),
             (None, None) => unreachable!("a session has an engine"),
-        }
-        *carried = Self::keep(&layout, buffers, reference, report);
-        Ok(())
+        };
+        Ok(Self::keep(&layout, buffers, reference, report))
     }
 
-    /// Where a value is wrong, looks for a data race in the source that could explain it.
-    fn finds_race(
+    fn interpret(
         &self,
         interpreter: &Interpreter<'_>,
         layout: &Layout<'_>,
         carried: &Carried,
         report: &mut LaunchReport,
-    ) -> Result<bool, Error> {
-        let is_wrong = |it: &Finding| it.mismatch.is_some() && it.status == Status::Failed;
-        if !report.findings.iter().any(is_wrong) {
-            return Ok(false);
-        }
+    ) -> Result<Vec<Buffer>, Error> {
+        let options = &self.options;
         let mut buffers = carried.fresh(&layout.launch.buffers)?;
-        let race = interpreter.race(layout, &mut buffers, &self.options)?;
-        Ok(race.map(|race| report.findings.push(race)).is_some())
+        let (execution, marks) =
+            interpreter.run(layout, &mut buffers, options, Reference::first(options))?;
+        if execution.record(report) {
+            check_expectations(layout, &buffers, Some(&marks), report)?;
+            interpreter.finds_race(layout, carried, options, report)?;
+        }
+        Ok(buffers)
+    }
+
+    /// Where a never-written value reaches a result, the `source` says whether it defines that one.
+    fn emulate(
+        &self,
+        emulator: &Emulator,
+        callee: &Callee,
+        source: Option<&Interpreter<'_>>,
+        layout: &Layout<'_>,
+        carried: &Carried,
+        report: &mut LaunchReport,
+    ) -> Result<Vec<Buffer>, Error> {
+        let fresh = || carried.fresh(&layout.launch.buffers);
+        let mut buffers = fresh()?;
+        let (mut execution, timing) =
+            emulator.run(callee, layout, &mut buffers, &self.options, None)?;
+        report.timing = timing;
+        if let Some(source) = source.filter(|_| has_never_written(&execution.findings)) {
+            let options = &self.options.unobserved();
+            let (meaning, marks) =
+                source.run(layout, &mut fresh()?, options, Reference::first(options))?;
+            if meaning.completed {
+                let undefined = Some(Undefined::of(&marks.report));
+                let (again, _) = emulator.run(callee, layout, &mut fresh()?, options, undefined)?;
+                execution.findings = again.findings;
+            }
+        }
+        if execution.record(report) {
+            check_expectations(layout, &buffers, None, report)?;
+        }
+        Ok(buffers)
     }
 
     /// Hands the buffers to the report, and the named ones to later launches.
@@ -241,7 +259,7 @@ impl Kernels {
         buffers: Vec<Buffer>,
         reference: Option<Vec<Buffer>>,
         report: &mut LaunchReport,
-    ) -> Carried {
+    ) -> Named {
         let share = |buffers: Vec<Buffer>| buffers.into_iter().map(Arc::new).collect::<Vec<_>>();
         let buffers = share(buffers);
         for (index, argument) in layout.launch.arguments.iter().enumerate() {
@@ -257,7 +275,7 @@ impl Kernels {
             .iter()
             .zip(reference.map_or(buffers, share));
         let named = all.filter(|(spec, _)| spec.name.is_some());
-        Carried(named.map(|(spec, buffer)| (spec.id, buffer)).collect())
+        named.map(|(spec, buffer)| (spec.id, buffer)).collect()
     }
 }
 
@@ -279,24 +297,11 @@ pub(crate) fn read_program(
             );
         }
     };
-    let mut clang = ClangOptions::default();
-    if let Some((text, place)) = &file.clang_options {
-        clang
-            .add(text, file.source.folder())
-            .map_err(|error| error.at(place.clone()))?;
-    }
-    clang.add(options.clang_options.as_deref().unwrap_or(""), "".as_ref())?;
+    let clang = file.clang(options)?;
     Program::read(path, target, Purpose::Launch, &clang).map_err(|error| match place {
         Some(place) => error.at(place.clone()),
         None => error,
     })
-}
-
-/// Adds an engine's findings to the report, and says whether the launch ran to its end.
-fn record(execution: Execution, report: &mut LaunchReport) -> bool {
-    report.instructions = execution.instructions;
-    report.findings.extend(execution.findings);
-    execution.completed
 }
 
 fn check_expectations(

@@ -1,5 +1,6 @@
 //! Runs a launch file: loads its program once, then takes the launches and draws in turn.
 
+mod diff;
 mod kernels;
 
 use std::collections::HashMap;
@@ -7,7 +8,10 @@ use std::sync::Arc;
 
 use crate::error::quoted_list;
 use crate::launch::{BufferSpec, Job};
-use crate::{Buffer, Chip, Dump, Engine, Error, LaunchFile, LaunchReport, Options, Report, draw};
+use crate::{
+    Buffer, Chip, Dump, Engine, Error, Finding, LaunchFile, LaunchReport, Options, Report, draw,
+};
+pub(crate) use diff::Diff;
 use kernels::Kernels;
 pub(crate) use kernels::read_program;
 
@@ -30,17 +34,36 @@ pub(crate) struct Engines {
     pub emulates: bool,
 }
 
-/// What the named buffers hold, by id.
+/// The parts of Wavestep that a command puts to work. A flag for any other cannot take effect.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Parts {
+    pub interpreter: bool,
+    pub emulator: bool,
+    pub backend: bool,
+    pub kernels: bool,
+    pub clang: bool,
+    /// Where it is known to be the only one.
+    pub chip: Option<Chip>,
+}
+
+/// What named buffers hold, by id.
+type Named = HashMap<usize, Arc<Buffer>>;
+
+/// What earlier launches have left.
 #[derive(Default)]
-pub(crate) struct Carried(HashMap<usize, Arc<Buffer>>);
+pub(crate) struct Carried {
+    named: Named,
+    /// The buffers that the launch at hand is taken not to reach, so that it need not pay for them.
+    withheld: Vec<usize>,
+}
 
 impl Carried {
-    /// What these buffers hold now, in memory of their own.
+    /// What these buffers hold now, in memory of their own. A withheld one is empty.
     pub fn fresh(&self, specs: &[Arc<BufferSpec>]) -> Result<Vec<Buffer>, Error> {
-        let one = |spec: &Arc<BufferSpec>| {
-            self.0
-                .get(&spec.id)
-                .map_or_else(|| spec.create(), |it| it.try_clone())
+        let one = |spec: &Arc<BufferSpec>| match self.named.get(&spec.id) {
+            _ if self.withheld.contains(&spec.id) => Buffer::zeroed(spec.ty, 0),
+            Some(buffer) => buffer.try_clone(),
+            None => spec.create(),
         };
         specs.iter().map(one).collect()
     }
@@ -92,6 +115,9 @@ impl<'a> Session<'a> {
             .iter()
             .filter_map(|&index| file.jobs[index].launch())
             .collect();
+        if options.object.is_some() && interprets && emulates {
+            check_object(&options, !launches.is_empty())?;
+        }
         let kernels =
             (!launches.is_empty()).then(|| Kernels::new(file, &launches, &options, engines));
         Ok(Self {
@@ -118,58 +144,110 @@ impl<'a> Session<'a> {
     pub fn dumps(&self) -> &[Dump] {
         self.kernels.as_ref().map_or(&[], |it| &it.dumps)
     }
+
+    /// What takes part in the launches that are still to run.
+    pub fn parts(&self) -> Parts {
+        let jobs = self
+            .pending
+            .as_slice()
+            .iter()
+            .map(|&at| &self.file.jobs[at]);
+        let has_draws = jobs.clone().any(|it| it.launch().is_none());
+        let kernels = self.kernels.as_ref();
+        let program = self.file.program_file(&self.options);
+        Parts {
+            interpreter: self.engines.interprets,
+            emulator: self.engines.emulates,
+            backend: self.engines.emulates && has_draws || kernels.is_some_and(Kernels::are_ours),
+            kernels: kernels.is_some(),
+            clang: kernels.is_some() && program.is_some_and(|it| it.extension() == "cl"),
+            chip: (kernels.filter(|_| !has_draws).map(|it| it.chip))
+                .or(self.options.target)
+                .or(self.file.target),
+        }
+    }
+
+    fn attempt(&self, index: usize) -> (LaunchReport, Named) {
+        let job = &self.file.jobs[index];
+        let kernel = job.launch().and_then(|it| Some(&it.kernel.as_ref()?.0));
+        let kind = job.launch().map_or("draw", |_| "launch");
+        let name = job.name().or(kernel).cloned();
+        let mut report = LaunchReport {
+            index,
+            name: name.unwrap_or_else(|| format!("{kind} {index}")),
+            ..LaunchReport::default()
+        };
+        if let Some(trace) = &self.options.trace {
+            trace.start_launch(index);
+        }
+        let (outcome, place) = match (job, &self.kernels) {
+            (Job::Launch(launch), Some(kernels)) => (
+                kernels.launch(launch, &self.carried, &mut report),
+                &launch.place,
+            ),
+            (Job::Launch(_), None) => unreachable!("a session with launches has kernels"),
+            (Job::Draw(it), _) => {
+                let target = self.options.target.or(self.file.target);
+                let outcome = draw::draw(
+                    it,
+                    &self.options,
+                    self.engines,
+                    target,
+                    &self.carried,
+                    &mut report,
+                );
+                (outcome.map(|()| Named::new()), &it.place)
+            }
+        };
+        let named = outcome.unwrap_or_else(|error| {
+            report.findings.push(error.at(place.clone()).into());
+            Named::new()
+        });
+        (report, named)
+    }
 }
 
 impl Iterator for Session<'_> {
     type Item = LaunchReport;
 
+    /// A launch can reach a buffer that it does not name, through a pointer in memory. If it faults
+    /// without such buffers, it runs again with them. A trace shows one run, so it has them at once.
     fn next(&mut self) -> Option<LaunchReport> {
         let index = self.pending.next()?;
-        let job = &self.file.jobs[index];
-        let kernel = job
-            .launch()
-            .and_then(|launch| Some(&launch.kernel.as_ref()?.0));
-        let kind = job.launch().map_or("draw", |_| "launch");
-        let mut report = LaunchReport {
-            index,
-            name: job
-                .name()
-                .or(kernel)
-                .cloned()
-                .unwrap_or_else(|| format!("{kind} {index}")),
-            ..LaunchReport::default()
-        };
-        self.options
-            .trace
-            .iter()
-            .for_each(|it| it.start_launch(index));
-        let (outcome, place) = match job {
-            Job::Launch(launch) => (
-                self.kernels
-                    .as_ref()?
-                    .launch(launch, &mut self.carried, &mut report),
-                &launch.place,
-            ),
-            Job::Draw(it) => {
-                let setting = (
-                    &self.options,
-                    self.engines,
-                    self.options.target.or(self.file.target),
-                );
-                (
-                    draw::draw(it, setting, &self.carried, &mut report),
-                    &it.place,
-                )
-            }
-        };
-        if let Err(error) = outcome {
-            report.findings.push(error.at(place.clone()).into());
+        if self.options.trace.is_none() {
+            self.carried.withheld = self.file.jobs[index].unnamed_buffers().to_vec();
         }
+        let (mut report, mut named) = self.attempt(index);
+        let is_access = |it: &Finding| ["out-of-bounds", "undefined-behaviour"].contains(&it.kind);
+        if !self.carried.withheld.is_empty() && report.findings.iter().any(is_access) {
+            self.carried.withheld.clear();
+            (report, named) = self.attempt(index);
+        }
+        named.retain(|id, _| !self.carried.withheld.contains(id));
+        let in_scope = self.file.jobs[index].buffers();
+        (self.carried.named).retain(|id, _| in_scope.iter().any(|it| it.id == *id));
+        self.carried.named.extend(named);
         Some(report)
     }
 }
 
-fn select(file: &LaunchFile, wanted: &[String]) -> Result<Vec<usize>, Error> {
+/// Refuses an `object` that would not be the binary under test.
+fn check_object(options: &Options, has_kernels: bool) -> Result<(), Error> {
+    if options.llc.is_some() {
+        Err(Error::invalid(
+            "`--object` and `--llc` both give the binary, so only one can be used",
+        ))
+    } else if !has_kernels {
+        let error =
+            Error::invalid("`--object` gives the binary of kernels, but only draws would run");
+        Err(error.help("in the stage of a draw, write `{ program = SOURCE, object = BINARY }`"))
+    } else {
+        Ok(())
+    }
+}
+
+/// The numbers of the launches and draws that `wanted` names, or of all if it names none.
+pub(crate) fn select(file: &LaunchFile, wanted: &[String]) -> Result<Vec<usize>, Error> {
     let all = 0..file.jobs.len();
     let is = |index: usize, word: &String| {
         file.jobs[index].name() == Some(word) || word.parse() == Ok(index)

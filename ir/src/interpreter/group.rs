@@ -1,6 +1,6 @@
 //! Work-groups, and the threads that run them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
@@ -16,6 +16,9 @@ use super::stage::WaveOutputs;
 use super::wave::{State, Wave};
 use crate::Module;
 
+/// No chip holds more wavefronts at once, so a right program waits for none beyond these.
+const MOST_RESIDENT_WAVES: usize = 2048;
+
 /// What all the work-groups of one run share.
 pub(super) struct Launch<'a> {
     pub module: &'a Module,
@@ -27,6 +30,8 @@ pub(super) struct Launch<'a> {
     /// Whether every old value of an atomic is open, since an earlier run misjudged one.
     pub distrusts_atomics: bool,
     pub misjudged: AtomicBool,
+    pub froze_undefined: AtomicBool,
+    pub has_fault: AtomicBool,
     pub open_control: Earliest,
     pub poison_use: Earliest,
     /// In a draw, what each group's wavefront has left.
@@ -57,9 +62,25 @@ impl Group {
     }
 }
 
-impl Launch<'_> {
+/// A work-group that has started.
+#[derive(Default)]
+struct Resident<'a> {
+    group: Group,
+    waves: Vec<Wave<'a>>,
+    /// How many of `waves` it uses.
+    count: usize,
+}
+
+/// Why a group's turn ended.
+enum Pause {
+    Finished,
+    /// It polls memory, and so may wait for a group that has not started.
+    Waiting,
+}
+
+impl<'a> Launch<'a> {
     /// Runs every group, and gives the instruction count and the fault of the first group that has one.
-    pub fn run(&self) -> (u64, Option<Box<Fault>>) {
+    pub fn run(&'a self) -> (u64, Option<Box<Fault>>) {
         let threads = self
             .options
             .threads
@@ -99,37 +120,69 @@ impl Launch<'_> {
         !self.distrusts_atomics && self.misjudged.load(Relaxed)
     }
 
-    /// Takes groups until none is left.
-    fn work(&self) -> (u64, Option<Box<Fault>>) {
-        let (mut group, mut waves, mut instructions) = (Group::default(), Vec::new(), 0);
+    /// Takes groups until none is left. While they wait, it takes more, and they run in turns.
+    fn work(&'a self) -> (u64, Option<Box<Fault>>) {
+        let (mut residents, mut spare) = (VecDeque::<Resident>::new(), Vec::new());
+        let (mut instructions, mut turn) = (0, 0);
         loop {
-            group.number = self.next_group.fetch_add(1, Relaxed);
-            if self.is_abandoned(&group) {
+            if residents.len() * residents.front().map_or(0, |it| it.count) < MOST_RESIDENT_WAVES {
+                residents.extend(self.admit(spare.pop().unwrap_or_default()));
+            }
+            if residents.is_empty() {
                 return (instructions, None);
             }
-            if let Some(progress) = &self.options.progress {
-                progress.fetch_add(1, Relaxed);
+            // The oldest gets every other turn, so that an endless wait soon uses up its budget.
+            turn += 1;
+            let at = if turn % 2 == 0 {
+                0
+            } else {
+                turn / 2 % residents.len()
+            };
+            let Resident {
+                group,
+                waves,
+                count,
+            } = &mut residents[at];
+            let waves = &mut waves[..*count];
+            let result = self.run_group(group, waves);
+            if matches!(result, Ok(Pause::Waiting)) {
+                continue;
             }
-            let items = self.prepare(&mut group);
-            waves.resize_with(
-                waves.len().max(items.div_ceil(LANES as u32) as usize),
-                || Wave::new(self),
-            );
-            let waves = &mut waves[..items.div_ceil(LANES as u32) as usize];
-            (0..)
-                .zip(&mut *waves)
-                .for_each(|(index, wave)| wave.start(&group, index, items));
-            let result = self.run_group(&group, waves);
             instructions += waves.iter().map(|wave| wave.instructions).sum::<u64>();
             if let Err(fault) = result {
                 self.end_group.fetch_min(group.number, Relaxed);
+                self.has_fault.store(true, Relaxed);
                 return (instructions, Some(fault));
             }
             if self.dispatch.stage.is_some() {
                 let mut outputs = self.outputs.lock().unwrap_or_else(PoisonError::into_inner);
                 outputs.insert(group.number, std::mem::take(&mut waves[0].outputs));
             }
+            spare.extend(residents.remove(at));
         }
+    }
+
+    /// Starts the next group, if there is one, in the room of one that has finished.
+    fn admit(&'a self, mut resident: Resident<'a>) -> Option<Resident<'a>> {
+        let Resident {
+            group,
+            waves,
+            count,
+        } = &mut resident;
+        group.number = self.next_group.fetch_add(1, Relaxed);
+        if self.is_abandoned(group) {
+            return None;
+        }
+        if let Some(progress) = &self.options.progress {
+            progress.fetch_add(1, Relaxed);
+        }
+        let items = self.prepare(group);
+        *count = items.div_ceil(LANES as u32) as usize;
+        waves.resize_with(waves.len().max(*count), || Wave::new(self));
+        for (index, wave) in (0..).zip(&mut waves[..*count]) {
+            wave.start(group, index, items);
+        }
+        Some(resident)
     }
 
     /// Fills in the group with this number, and gives how many work-items it has.
@@ -155,7 +208,7 @@ impl Launch<'_> {
         items
     }
 
-    fn run_group(&self, group: &Group, waves: &mut [Wave]) -> Result<(), Box<Fault>> {
+    fn run_group(&self, group: &Group, waves: &mut [Wave]) -> Result<Pause, Box<Fault>> {
         while !self.is_abandoned(group) {
             waves.iter_mut().try_for_each(|wave| wave.run(group))?;
             let first = |state| waves.iter().position(|wave| wave.state == state);
@@ -175,7 +228,17 @@ impl Launch<'_> {
                 }
                 _ => waves.iter_mut().for_each(|wave| wave.state = State::Ready),
             }
+            if waves
+                .iter_mut()
+                .fold(false, |any, it| any | it.take_waiting())
+            {
+                // The group that it waits for may be the one with the fault.
+                if self.has_fault.load(Relaxed) {
+                    break;
+                }
+                return Ok(Pause::Waiting);
+            }
         }
-        Ok(())
+        Ok(Pause::Finished)
     }
 }

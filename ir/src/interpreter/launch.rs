@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use super::bounds::Bounding;
 use super::stage::Stage;
 use crate::FunctionId;
 
@@ -85,6 +86,8 @@ pub struct Options {
     pub budget: u64,
     /// Closes the float choices: `llvm.fmuladd` is fused, and fast-math flags and `!fpmath` are ignored.
     pub strict_fp: bool,
+    /// How closely values that depend on an open choice are followed.
+    pub bounding: Bounding,
     /// Stops at the first data race. This is slow: it uses one thread, and in a large launch it
     /// gives up as if the budget had run out.
     pub find_races: bool,
@@ -105,6 +108,7 @@ impl Default for Options {
             threads: None,
             budget: Self::DEFAULT_BUDGET,
             strict_fp: false,
+            bounding: Bounding::None,
             find_races: false,
             sampled: 0..0,
             progress: None,

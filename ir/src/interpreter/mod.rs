@@ -3,6 +3,7 @@
 //! It runs the IR as it was read, 64 work-items at a time under a mask, and keeps beside every
 //! value how far the source fixes it. It shares no arithmetic with the emulator or the compiler.
 
+mod bounds;
 mod group;
 mod influence;
 mod lane;
@@ -17,11 +18,13 @@ mod sampling;
 pub mod stage;
 mod wave;
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+pub use bounds::{Bound, Bounding};
 pub use launch::{Dispatch, Options, PRIVATE_APERTURE, REGION_ADDRESSES, Region, SHARED_APERTURE};
+pub use memory::contents::Contents;
+pub use register::Datum;
 pub use report::{Certainty, Fault, FaultKind, Outcome, Report};
 pub use samples::{Sample, Subject};
 
@@ -56,7 +59,8 @@ pub fn run(
     try_run(module, dispatch, regions, options).unwrap_or_else(|why| Report {
         outcome: Outcome::Invalid(why),
         instructions: 0,
-        certainty: vec![Vec::new(); regions.len()],
+        contents: Vec::new(),
+        froze_undefined: false,
         open_control: None,
         poison_use: None,
         outputs: Vec::new(),
@@ -133,6 +137,8 @@ fn try_run(
             lds_bytes: lds_bytes as u32,
             distrusts_atomics,
             misjudged: AtomicBool::new(false),
+            froze_undefined: AtomicBool::new(false),
+            has_fault: AtomicBool::new(false),
             open_control: Earliest::new(),
             poison_use: Earliest::new(),
             outputs: Mutex::default(),
@@ -155,17 +161,15 @@ fn try_run(
         if poison_use.is_some() {
             global.open();
         }
-        return Ok(Report {
+        let mut report = Report {
             outcome: fault.map_or(Outcome::Finished, |fault| match fault.kind {
                 FaultKind::Unsupported => Outcome::Unsupported(*fault),
                 FaultKind::Budget => Outcome::BudgetExhausted(*fault),
                 _ => Outcome::UndefinedBehavior(*fault),
             }),
             instructions,
-            certainty: regions
-                .iter_mut()
-                .map(|region| give_back(&global, region))
-                .collect(),
+            contents: Vec::new(),
+            froze_undefined: launch.froze_undefined.into_inner(),
             open_control: launch.open_control.into_fault(),
             poison_use,
             samples: launch.samples.into_complete(),
@@ -173,18 +177,12 @@ fn try_run(
                 .unwrap_or_else(PoisonError::into_inner)
                 .into_values()
                 .collect(),
-        });
+        };
+        for region in regions {
+            let allocation = global.remove(region.address);
+            let contents = allocation.map(|it| Contents::give_back(it, region.bytes));
+            report.contents.extend(contents.map(Arc::new));
+        }
+        return Ok(report);
     }
-}
-
-/// Copies a region's final bytes to its owner, and gives their certainty.
-fn give_back(global: &Global, region: &mut Region<'_>) -> Vec<Certainty> {
-    global
-        .find(region.address)
-        .map_or(Vec::new(), |allocation| {
-            if allocation.written.load(Relaxed) {
-                allocation.cells.copy_to(region.bytes);
-            }
-            allocation.cells.certainty(region.bytes.len())
-        })
 }

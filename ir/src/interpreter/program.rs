@@ -188,6 +188,7 @@ pub(super) struct Transfer {
     pub points_into: Option<AddressSpace>,
     /// Whether a null address means that a buffer's range check failed.
     pub range_checked: bool,
+    pub is_volatile: bool,
 }
 
 impl Transfer {

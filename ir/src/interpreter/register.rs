@@ -1,5 +1,7 @@
 //! One scalar of one work-item, and one scalar of a whole wavefront.
 
+use super::bounds::Bound;
+
 /// Work-items in a wavefront.
 pub(super) const LANES: usize = 64;
 
@@ -29,28 +31,33 @@ pub(super) fn signed(bits: u128, width: u32) -> i128 {
 ///
 /// Poison from arithmetic still has bits: those that the hardware would most likely give.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Datum {
+pub struct Datum {
     /// Its bits, zero-extended.
     pub bits: u128,
     /// Which of them are undef.
     pub undef: u128,
+    /// It is poison.
     pub poison: bool,
-    /// It depends on a choice that the IR leaves open.
+    /// It depends on a choice that the IR leaves open, and has no bound.
     pub open: bool,
+    /// It depends on such a choice, but stays within this.
+    pub bound: Option<Bound>,
     /// It is certainly a NaN, but its sign and payload are open.
     pub any_nan: bool,
 }
 
 impl Datum {
     /// The constant, which has no likely bits.
-    pub const POISON: Self = Self {
+    pub(super) const POISON: Self = Self {
         bits: 0,
         undef: u128::MAX,
         poison: true,
         open: false,
+        bound: None,
         any_nan: false,
     };
 
+    /// A scalar that the source fixes.
     pub fn exact(bits: u128) -> Self {
         Self {
             bits,
@@ -58,28 +65,39 @@ impl Datum {
         }
     }
 
-    pub fn open_if(mut self, open: bool) -> Self {
+    pub(super) fn open_if(mut self, open: bool) -> Self {
         self.open |= open;
+        self.bound = self.bound.filter(|_| !self.open);
         self
     }
 
-    pub fn poison_if(mut self, poison: bool) -> Self {
+    /// The same bits, which no choice can change after all.
+    pub(super) fn certain(self) -> Self {
+        Self {
+            open: false,
+            bound: None,
+            ..self
+        }
+    }
+
+    pub(super) fn poison_if(mut self, poison: bool) -> Self {
         self.poison |= poison;
         self
     }
 
+    /// Whether it is poison, or has an undef bit.
     pub fn is_undefined(self) -> bool {
         self.poison || self.undef != 0
     }
 
     /// Whether an operation on its bits, rather than on the float, depends on an open choice.
     pub fn has_open_bits(self) -> bool {
-        self.open || self.any_nan
+        self.open || self.any_nan || self.bound.is_some()
     }
 }
 
 /// A [`Datum`] for each lane, laid out so that the common cases are plain loops.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[repr(align(32))]
 pub(super) struct Register {
     /// The low 64 bits.
@@ -87,13 +105,23 @@ pub(super) struct Register {
     pub marks: Marks,
     /// The high bits and the undef bits of the lanes in [`Marks::unusual`].
     extra: Vec<(u64, u128)>,
+    /// While any lane is [`Marks::bounded`], each lane's bound, or else its bits twice.
+    bounds: Option<Box<LaneBounds>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct LaneBounds {
+    pub ends: [[u64; LANES]; 2],
+    pub symbols: [u32; LANES],
 }
 
 /// The lanes that have each mark.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Marks {
     pub poison: Mask,
     pub open: Mask,
+    /// It counts only where the lane is not open.
+    pub bounded: Mask,
     pub any_nan: Mask,
     /// Some bits are undef, or are set above bit 63.
     pub unusual: Mask,
@@ -106,13 +134,19 @@ impl Marks {
         Self {
             poison: blend(self.poison, other.poison),
             open: blend(self.open, other.open),
+            bounded: blend(self.bounded, other.bounded),
             any_nan: blend(self.any_nan, other.any_nan),
             unusual: blend(self.unusual, other.unusual),
         }
     }
 
     pub fn any(self) -> Mask {
-        self.poison | self.open | self.any_nan | self.unusual
+        self.poison | self.unusual | self.open_bits()
+    }
+
+    /// The lanes for which [`Datum::has_open_bits`] holds.
+    pub fn open_bits(self) -> Mask {
+        self.open | self.any_nan | self.bounded
     }
 }
 
@@ -122,6 +156,7 @@ impl Register {
             bits: [0; LANES],
             marks: Marks::default(),
             extra: Vec::new(),
+            bounds: None,
         }
     }
 
@@ -148,8 +183,39 @@ impl Register {
             undef,
             poison: has(self.marks.poison),
             open: has(self.marks.open),
+            bound: self.bound(lane),
             any_nan: has(self.marks.any_nan),
         }
+    }
+
+    pub fn bound(&self, lane: usize) -> Option<Bound> {
+        let is_bounded = (self.marks.bounded & !self.marks.open) >> lane & 1 != 0;
+        let bounds = self.bounds.as_ref().filter(|_| is_bounded)?;
+        Some(Bound {
+            ends: [bounds.ends[0][lane], bounds.ends[1][lane]],
+            symbol: bounds.symbols[lane],
+        })
+    }
+
+    /// The least bits of every lane, and the greatest. Those of an open lane mean nothing.
+    pub fn ends(&self) -> [&[u64; LANES]; 2] {
+        match &self.bounds {
+            Some(bounds) if self.marks.bounded != 0 => bounds.ends.each_ref(),
+            _ => [&self.bits; 2],
+        }
+    }
+
+    /// Every lane's bound, to change before [`Marks::bounded`] does.
+    pub fn bounds_mut(&mut self) -> &mut LaneBounds {
+        let exact = || LaneBounds {
+            ends: [self.bits; 2],
+            symbols: [0; LANES],
+        };
+        let bounds = self.bounds.get_or_insert_with(|| Box::new(exact()));
+        if self.marks.bounded == 0 {
+            **bounds = exact();
+        }
+        bounds
     }
 
     pub fn set(&mut self, lane: usize, datum: Datum) {
@@ -157,10 +223,16 @@ impl Register {
         let marks = Marks {
             poison: Mask::from(datum.poison) << lane,
             open: Mask::from(datum.open) << lane,
+            bounded: Mask::from(datum.bound.is_some()) << lane,
             any_nan: Mask::from(datum.any_nan) << lane,
             unusual: Mask::from(extra != (0, 0)) << lane,
         };
         self.bits[lane] = datum.bits as u64;
+        if self.marks.bounded | marks.bounded != 0 {
+            let bounds = self.bounds_mut();
+            [bounds.ends[0][lane], bounds.ends[1][lane]] = datum.ends();
+            bounds.symbols[lane] = datum.bound.map_or(0, |it| it.symbol);
+        }
         self.marks = marks.blend(1 << lane, self.marks);
         if marks.unusual != 0 {
             self.extra.resize(LANES, (0, 0));
@@ -173,6 +245,16 @@ impl Register {
         match mask {
             Mask::MAX => self.bits = source.bits,
             _ => blend(&mut self.bits, &source.bits, mask),
+        }
+        if source.marks.bounded & mask | self.marks.bounded & !mask != 0 {
+            let bounds = self.bounds_mut();
+            for (into, from) in bounds.ends.iter_mut().zip(source.ends()) {
+                blend(into, from, mask);
+            }
+            if let Some(from) = &source.bounds {
+                let taken = lanes(source.marks.bounded & mask);
+                taken.for_each(|lane| bounds.symbols[lane] = from.symbols[lane]);
+            }
         }
         self.marks = source.marks.blend(mask, self.marks);
         match source.marks.unusual & mask {

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use super::Contents;
 use crate::Location;
 
 /// How far the source fixes a byte. Later variants say less.
@@ -29,10 +30,10 @@ pub struct Report {
     pub outcome: Outcome,
     /// The IR instructions that wavefronts ran, terminators included.
     pub instructions: u64,
-    /// For each region, in the order given, the certainty of each byte.
-    ///
-    /// It is empty for a region whose bytes are all exact; [`Self::certainty_of`] hides that.
-    pub certainty: Vec<Vec<Certainty>>,
+    /// For each region, in the order given, what was stored and how far the source fixes it.
+    pub contents: Vec<Arc<Contents>>,
+    /// Whether a `freeze` made a value of undef or poison, for which a binary may take any register.
+    pub froze_undefined: bool,
     /// A branch or address that depended on an open choice, so that another correct run may have
     /// stored elsewhere. The bytes that it could reach are already marked open; this says why.
     pub open_control: Option<Fault>,
@@ -50,10 +51,7 @@ pub struct Report {
 impl Report {
     /// The least certainty among some bytes of the region with this index.
     pub fn certainty_of(&self, region: usize, bytes: std::ops::Range<usize>) -> Certainty {
-        let marks = self.certainty.get(region).and_then(|all| all.get(bytes));
-        marks
-            .and_then(|marks| marks.iter().copied().max())
-            .unwrap_or_default()
+        self.contents[region].certainty(bytes)
     }
 }
 

@@ -30,7 +30,7 @@ impl Level {
         (x < width && y < height).then(|| self.texels[y as usize * width as usize + x as usize])
     }
 
-    fn filter(&self, sampler: Sampler, [u, v]: [f64; 2]) -> Color {
+    pub(super) fn filter(&self, sampler: Sampler, [u, v]: [f64; 2]) -> Color {
         let [width, height] = self.size;
         let at = |x: f64, y: f64| {
             let row = sampler.edge.fold(y, height) * width as usize;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::register::{Datum, Register};
+
 /// The inputs of a shader's wavefronts, and the textures that they can reach.
 #[derive(Debug, Default)]
 pub struct Stage {
@@ -23,6 +25,8 @@ pub struct WaveInputs {
     pub lanes: u64,
     /// Those of them that are not there only to give derivatives.
     pub live: u64,
+    /// Those whose bounds [`super::Bounding::Affine`] narrows.
+    pub focus: u64,
     /// The VGPRs.
     pub rows: Vec<[u32; 64]>,
     /// The triangle of each quad.
@@ -51,10 +55,32 @@ pub struct Export {
     pub lanes: u64,
     /// Their values.
     pub values: [u32; 64],
-    /// The lanes whose value depends on an open choice.
-    pub open: u64,
+    /// The same with their marks, unless all are exact.
+    pub(super) marked: Option<Box<Register>>,
+}
+
+impl Export {
+    /// An export of values that have no marks.
+    pub fn exact(target: u32, channel: usize, lanes: u64, values: [u32; 64]) -> Self {
+        Self {
+            target,
+            channel,
+            lanes,
+            values,
+            marked: None,
+        }
+    }
+
+    /// A lane's value, and how far the source fixes it.
+    pub fn datum(&self, lane: usize) -> Datum {
+        let exact = Datum::exact(self.values[lane].into());
+        self.marked.as_ref().map_or(exact, |it| it.get(lane))
+    }
+
     /// The lanes whose value is undef or poison.
-    pub undefined: u64,
+    pub fn undefined(&self) -> u64 {
+        (self.marked.as_ref()).map_or(0, |it| it.marks.poison | it.marks.unusual)
+    }
 }
 
 /// A picture with its smaller copies, the largest first.

@@ -156,7 +156,7 @@ impl<'a> FunctionPrinter<'a> {
         if other != Denormals::default() {
             text += &format!(" \"denormal-fp-math\"=\"{}\"", denormal_modes(other));
         }
-        if single != other || self.syntax.module.abi == Abi::R600 {
+        if single != other || function.states_denormals || self.syntax.module.abi == Abi::R600 {
             text += &format!(" \"denormal-fp-math-f32\"=\"{}\"", denormal_modes(single));
         }
         if function.allocated_pixel_inputs != 0 {

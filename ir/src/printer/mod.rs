@@ -16,12 +16,7 @@ use crate::{Abi, Function, Module, Type, Types};
 /// [`crate::Op::Unsupported`] is written as a call of an intrinsic that does not exist.
 pub fn print(module: &Module) -> String {
     let syntax = Syntax::new(module);
-    let triple = match module.abi {
-        Abi::Mesa => "amdgcn-mesa-mesa3d",
-        Abi::Hsa { .. } => "amdgcn-amd-amdhsa",
-        Abi::Bare => "amdgcn--",
-        Abi::R600 => "r600--",
-    };
+    let triple = module.abi.triple();
     let layout = &module.types.layout().text;
     let mut lines = vec![format!(
         "target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n"

@@ -18,7 +18,7 @@ pub(super) struct ParamAttributes {
 /// The denormal modes that a function names.
 #[derive(Default)]
 pub(super) struct Modes {
-    pub all: Denormals,
+    pub all: Option<Denormals>,
     pub single: Option<Denormals>,
 }
 
@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
         }
         let flags = &mut self.body.float_flags;
         match (key, self.cursor.string()?) {
-            ("denormal-fp-math", value) => modes.all = denormals(value),
+            ("denormal-fp-math", value) => modes.all = Some(denormals(value)),
             ("denormal-fp-math-f32", value) => modes.single = Some(denormals(value)),
             ("amdgpu-flat-work-group-size", range) => {
                 let most = range

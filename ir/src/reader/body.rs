@@ -109,6 +109,15 @@ impl<'a> Body<'a> {
         self.order.is_empty()
     }
 
+    pub fn next_number(&self) -> usize {
+        self.next_number
+    }
+
+    /// What the next definition is called, where `token` is its name if it has one.
+    pub fn name_or_number(&self, token: Option<&str>) -> String {
+        token.map_or_else(|| self.next_number.to_string(), |it| bare(it).into())
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.function[value].ty
     }

@@ -22,8 +22,10 @@ impl Parser<'_> {
     }
 
     pub(super) fn operand(&mut self, ty: Type) -> Result<Value> {
+        let start = self.cursor.span().start;
         if self.cursor.token != Token::Local {
             let term = self.term(ty)?;
+            self.outline_operand(start, Some(ty));
             return Ok(self.value_of(ty, term));
         }
         let value = self.body.use_name(self.cursor.text, self.cursor.span(), ty);
@@ -34,6 +36,7 @@ impl Parser<'_> {
             return Err(self.cursor.error(message));
         }
         self.cursor.advance();
+        self.outline_operand(start, Some(ty));
         Ok(value)
     }
 

@@ -1,5 +1,7 @@
 //! The first pass: a bookmark for each top-level entity.
 
+use std::ops::Range;
+
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
@@ -29,16 +31,20 @@ pub(super) struct Index<'a> {
     pub globals: PrimaryMap<GlobalId, (&'a str, Cursor<'a>)>,
     pub functions: PrimaryMap<FunctionId, (&'a str, Cursor<'a>)>,
     pub aliases: Vec<Cursor<'a>>,
+    /// The text of each entity, with the comments before it.
+    pub entities: Vec<Range<usize>>,
 }
 
 impl<'a> Index<'a> {
     pub fn of(text: &'a str) -> Result<Self> {
         let (mut index, mut cursor) = (Self::default(), Cursor::new(text));
         while cursor.token != Token::End {
+            let start = cursor.previous_end;
             index.entity(&mut cursor)?;
             while !starts_entity(&cursor) {
                 step(&mut cursor)?;
             }
+            index.entities.push(start..cursor.previous_end);
         }
         Ok(index)
     }

@@ -65,15 +65,18 @@ impl Parser<'_> {
         loop {
             let span = self.cursor.span();
             let label = (self.cursor.token == Token::Label).then(|| self.cursor.advance());
+            self.outline_block(label);
             let block = self.body.start_block(label, span)?;
-            let terminator = loop {
+            let (start, terminator) = loop {
                 self.body.location = Some(self.lines.locate(self.cursor.span().start));
+                let start = self.statement_start();
                 match self.terminator()? {
-                    Some(terminator) => break terminator,
+                    Some(terminator) => break (start, terminator),
                     None => self.statement()?,
                 }
             };
             self.attachments()?;
+            self.outline_statement(start, None);
             self.body.function[block].terminator = terminator;
             self.body.function[block].end = self.body.location;
             if self.cursor.eat(Token::CloseBrace) || self.cursor.text == "uselistorder" {
@@ -85,6 +88,7 @@ impl Parser<'_> {
     fn label(&mut self) -> Result<Block> {
         let span = self.cursor.span();
         let name = self.cursor.take(Token::Local, "a label")?;
+        self.outline_operand(span.start, None);
         Ok(self.body.use_label(name, span))
     }
 
@@ -143,19 +147,26 @@ impl Parser<'_> {
 
     /// Reads one instruction with its name and metadata.
     fn statement(&mut self) -> Result<()> {
-        if self.cursor.eat(Token::DebugRecord) {
-            return self.cursor.skip_brackets();
+        if self.cursor.token == Token::DebugRecord {
+            let start = self.statement_start();
+            self.cursor.advance();
+            self.cursor.skip_brackets()?;
+            self.outline_statement(start, None);
+            return Ok(());
         }
         let span = self.cursor.span();
         let name = (self.cursor.token == Token::Local).then(|| self.cursor.advance());
         if name.is_some() {
             self.cursor.expect("=")?;
         }
+        let start = self.statement_start();
         let result = self.instruction()?;
         if let (Some(half_ulps), Some(value)) = (self.attachments()?, result) {
             self.body.function[value].flags.half_ulps = half_ulps;
         }
-        match result.filter(|&value| self.body.ty(value) != Type::Void) {
+        let result = result.filter(|&value| self.body.ty(value) != Type::Void);
+        self.outline_statement(start, result.map(|value| (name, self.body.ty(value))));
+        match result {
             Some(value) => self.body.define(name, span, value),
             None if name.is_none() => Ok(()),
             None => Err(Problem::invalid(

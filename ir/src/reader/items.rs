@@ -131,13 +131,14 @@ impl<'a> Parser<'a> {
         while self.cursor.token != Token::OpenBrace && !starts_entity(&self.cursor) {
             self.function_attribute(&mut modes)?;
         }
-        // llc's R600 code always flushes, though clang does not say so in the IR.
-        let flushes = self.module.abi == Abi::R600;
-        self.body.function.denormals_f32 = modes.single.unwrap_or(Denormals {
-            flush_inputs: modes.all.flush_inputs || flushes,
-            flush_outputs: modes.all.flush_outputs || flushes,
-        });
-        self.body.function.denormals_f64 = modes.all;
+        let function = &mut self.body.function;
+        function.denormals_f64 = modes.all.unwrap_or_default();
+        match modes.single.or(modes.all) {
+            Some(stated) => (function.denormals_f32, function.states_denormals) = (stated, true),
+            // llc's R600 code always flushes, though clang does not say so in the IR.
+            None if self.module.abi == Abi::R600 => function.denormals_f32 = Denormals::FLUSHED,
+            None => {}
+        }
         match defined {
             true => self.cursor.expect("{"),
             false => Ok(()),
@@ -169,7 +170,9 @@ impl<'a> Parser<'a> {
     }
 
     fn function_body(&mut self, id: FunctionId) -> Result<()> {
+        let start = self.cursor.previous_end;
         let blocks = self.blocks();
+        self.outline_body(start, blocks.is_ok());
         let body = std::mem::replace(&mut self.body, Body::empty());
         match blocks {
             Ok(()) => self.module.functions[id] = body.finish()?,

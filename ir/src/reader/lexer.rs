@@ -72,6 +72,8 @@ pub(super) struct Cursor<'a> {
     lexer: logos::Lexer<'a, Token>,
     pub token: Token,
     pub text: &'a str,
+    /// Where the token before this one ends.
+    pub previous_end: usize,
 }
 
 impl<'a> Cursor<'a> {
@@ -80,6 +82,7 @@ impl<'a> Cursor<'a> {
             lexer: Token::lexer(source),
             token: Token::End,
             text: "",
+            previous_end: 0,
         };
         cursor.advance();
         cursor
@@ -87,11 +90,21 @@ impl<'a> Cursor<'a> {
 
     /// Moves on, and gives the text of the token that was current.
     pub fn advance(&mut self) -> &'a str {
+        self.previous_end = self.lexer.span().end;
         self.token = match self.lexer.next() {
             Some(token) => token.unwrap_or(Token::Invalid),
             None => Token::End,
         };
         std::mem::replace(&mut self.text, self.lexer.slice())
+    }
+
+    /// A bookmark for each token from this one on.
+    pub fn rest(mut self) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let here = self.clone();
+            self.advance();
+            (here.token != Token::End).then_some(here)
+        })
     }
 
     pub fn span(&self) -> Range<usize> {

@@ -14,12 +14,14 @@ mod instruction;
 mod items;
 mod lexer;
 mod memory;
+mod outliner;
 mod r600_shader;
 mod shorthand;
 mod spelling;
 mod target;
 mod types;
 
+pub(crate) use self::outliner::symbols;
 pub(crate) use self::target::data_layout;
 
 use std::ops::Range;
@@ -29,6 +31,8 @@ use rustc_hash::FxHashMap;
 use self::body::Body;
 use self::index::Index;
 use self::lexer::{Cursor, Lines};
+use self::outliner::Outliner;
+use crate::outline::Outline;
 use crate::{Abi, AggregateId, GlobalId, Location, Module, Type, verify};
 
 /// The longest text that is read, which keeps every count within 32 bits.
@@ -50,16 +54,14 @@ pub struct ReadError {
     pub span: Range<usize>,
 }
 
-/// Reads and verifies a module. It takes `default_abi` where the text has no target triple.
+/// Reads and verifies a module. It takes `default_abi` where the text has no target triple,
+/// but for shaders that export or interpolate as `amdgcn` does, which are never [`Abi::R600`].
 ///
 /// Valid IR that has no meaning here is read as [`crate::Op::Unsupported`]. Blocks that the entry
 /// cannot reach are left out.
 pub fn read(text: &str, default_abi: Abi) -> std::result::Result<Module, ReadError> {
-    let module = parse(text, default_abi).map_err(|problem| ReadError {
-        location: Lines::new(text).locate(problem.span.start),
-        message: problem.message,
-        span: problem.span,
-    })?;
+    let parser = parse(text, default_abi, None).map_err(|it| it.located(text))?;
+    let module = parser.module;
     verify(&module).map_err(|error| {
         let location = error.location.unwrap_or(Location { line: 1, column: 1 });
         ReadError {
@@ -71,26 +73,39 @@ pub fn read(text: &str, default_abi: Abi) -> std::result::Result<Module, ReadErr
     Ok(module)
 }
 
-fn parse(text: &str, default_abi: Abi) -> Result<Module> {
+/// Cuts the text of a module into its parts. `default_abi` is as for [`read`].
+pub fn read_outline(text: &str, default_abi: Abi) -> std::result::Result<Outline, ReadError> {
+    let parser = parse(text, default_abi, Some(Outliner::new(text)));
+    Ok(parser.map_err(|it| it.located(text))?.into_outline())
+}
+
+fn parse<'a>(
+    text: &'a str,
+    default_abi: Abi,
+    outliner: Option<Outliner<'a>>,
+) -> Result<Parser<'a>> {
     if text.len() > MAX_TEXT {
         return Err(Problem::invalid(0..0, "the text is longer than 1 GiB"));
     }
     let index = Index::of(text)?;
-    let abi = target::abi(index.triple.clone(), default_abi)?;
+    let stated = target::stated_abi(index.triple.clone())?;
+    let mut module = Module::new(stated.unwrap_or_else(|| target::implied_abi(text, default_abi)));
+    module.states_triple = stated.is_some();
     let mut parser = Parser {
         cursor: Cursor::new(text),
         lines: Lines::new(text),
         index,
-        module: Module::new(abi),
+        module,
         named_types: FxHashMap::default(),
         type_depths: FxHashMap::default(),
         lost_globals: FxHashMap::default(),
         typed_pointers: false,
         depth: 0,
         body: Body::empty(),
+        outliner,
     };
     parser.items()?;
-    Ok(parser.module)
+    Ok(parser)
 }
 
 /// Why reading stopped.
@@ -118,6 +133,14 @@ impl Problem {
         problem.unsupported = true;
         problem
     }
+
+    fn located(self, text: &str) -> ReadError {
+        ReadError {
+            location: Lines::new(text).locate(self.span.start),
+            message: self.message,
+            span: self.span,
+        }
+    }
 }
 
 type Result<T> = std::result::Result<T, Box<Problem>>;
@@ -136,6 +159,7 @@ struct Parser<'a> {
     depth: u32,
     /// The function being read. An initializer's expressions go to one that is thrown away.
     body: Body<'a>,
+    outliner: Option<Outliner<'a>>,
 }
 
 impl<'a> Parser<'a> {

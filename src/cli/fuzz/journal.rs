@@ -44,6 +44,8 @@ pub struct Failed {
 
 pub struct Journal {
     pub folder: PathBuf,
+    /// The fingerprint of the compiler that made its results, where they say.
+    pub compiler: Option<String>,
     pub entries: BTreeMap<u64, Entry>,
     unsaved: Vec<u64>,
 }
@@ -90,7 +92,7 @@ impl Entry {
         (line["version"] == VERSION).then_some((line["seed"].as_u64()?, entry))
     }
 
-    fn line(&self, seed: u64) -> String {
+    fn line(&self, seed: u64, compiler: Option<&str>) -> String {
         let reached = REACHED
             .iter()
             .zip(self.reached)
@@ -102,15 +104,44 @@ impl Entry {
         let line = json!({
             "version": VERSION, "generator": Case::GENERATOR, "seed": seed, "size": self.size,
             "reached": reached.collect::<Value>(), "inconclusive": self.is_inconclusive,
-            "failure": failure,
+            "failure": failure, "compiler": compiler,
         });
         format!("{line}\n")
     }
 }
 
+/// What follows a campaign's name where another compiler's results have that name already.
+fn suffix(compiler: Option<&str>) -> String {
+    format!("-{}", compiler.unwrap_or("unknown"))
+}
+
 impl Journal {
+    /// The journal in `out` for one compiler's results in a campaign.
+    pub fn find(out: &Path, campaign: &str, compiler: Option<String>) -> Result<Self, Error> {
+        let apart = Self::open(out.join(campaign.to_owned() + &suffix(compiler.as_deref())))?;
+        let plain = Self::open(out.join(campaign))?;
+        let is_free = plain.entries.is_empty() && apart.entries.is_empty();
+        let is_own = !plain.entries.is_empty() && plain.compiler == compiler;
+        let journal = if is_free || is_own { plain } else { apart };
+        Ok(Self {
+            compiler,
+            ..journal
+        })
+    }
+
+    pub fn campaign(&self) -> String {
+        let name = self
+            .folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let suffix = suffix(self.compiler.as_deref());
+        name.strip_suffix(&suffix).unwrap_or(&name).into()
+    }
+
     pub fn open(folder: PathBuf) -> Result<Self, Error> {
         let mut entries = BTreeMap::new();
+        let mut compiler = None;
         for path in children(&folder.join("done"))? {
             if path.extension().is_none_or(|it| it != "jsonl") {
                 continue;
@@ -126,12 +157,26 @@ impl Journal {
                         "its seeds stood for other programs; choose another `--out`",
                     ));
                 }
+                let maker = line["compiler"].as_str().map(String::from);
+                if maker
+                    .iter()
+                    .any(|it| !it.chars().all(|it| it.is_ascii_hexdigit()))
+                {
+                    return Err(unreadable(&path, format!("line {number} is no result")));
+                } else if !entries.is_empty() && maker != compiler {
+                    return Err(unreadable(
+                        &path,
+                        "another compiler made the results beside it",
+                    ));
+                }
+                compiler = maker;
                 entries.extend([entry]);
             }
         }
         let unsaved = Vec::new();
         Ok(Self {
             folder,
+            compiler,
             entries,
             unsaved,
         })
@@ -228,7 +273,7 @@ impl Journal {
         };
         let text: String = seeds
             .iter()
-            .map(|&seed| self.entries[&seed].line(seed))
+            .map(|&seed| self.entries[&seed].line(seed, self.compiler.as_deref()))
             .collect();
         self.write(&format!("done/{first}-{last}.jsonl"), text.as_bytes())
     }

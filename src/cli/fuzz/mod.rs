@@ -1,5 +1,6 @@
 //! `fuzz`.
 
+mod compiler;
 mod journal;
 mod summary;
 
@@ -15,7 +16,9 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use crate::cli::arguments::{Backend, OtherCompiler, range};
+use crate::cli::idle::refuse_idle_flags;
 use crate::cli::{json, output};
+use crate::session::Parts;
 use journal::{Journal, children};
 use summary::Summary;
 
@@ -30,7 +33,7 @@ pub struct Arguments {
     /// Keep results and failures here; seeds that it already has are not run again
     #[arg(long, value_name = "DIR", default_value = "fuzz-results")]
     out: PathBuf,
-    /// Run the seeds even if the folder has them, as after a change to the compiler
+    /// Run the seeds even if the folder has them, as after a change to the emulator
     #[arg(long)]
     again: bool,
     /// Run nothing, but add the results in these folders to `--out`, and sum them all up
@@ -51,6 +54,15 @@ pub struct Arguments {
 pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<Status, Error> {
     let mut options = arguments.backend.options(Some(target.unwrap_or_default()));
     options.llc = arguments.llc.llc();
+    let runs = arguments.merge.is_empty();
+    let parts = Parts {
+        interpreter: runs,
+        emulator: runs,
+        backend: runs && options.llc.is_none(),
+        chip: options.target,
+        ..Parts::default()
+    };
+    refuse_idle_flags(&options, parts)?;
     let (journals, seeds) = match arguments.merge.is_empty() {
         true => (vec![run(arguments, &options)?], arguments.seeds.clone()),
         false => (merge(arguments)?, 0..u64::MAX),
@@ -75,7 +87,7 @@ pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<Status, Er
     Ok(status)
 }
 
-/// All that decides what a seed gives, as a folder's name.
+/// The options that decide what a seed gives, as a folder's name.
 fn campaign(options: &Options) -> String {
     let backend = &options.backend;
     let limit = |name: &str, value: Option<u32>| value.map(|it| format!("{name}{it}"));
@@ -98,7 +110,11 @@ fn campaign(options: &Options) -> String {
 }
 
 fn run(arguments: &Arguments, options: &Options) -> Result<Journal, Error> {
-    let mut journal = Journal::open(arguments.out.join(campaign(options)))?;
+    let mut journal = Journal::find(
+        &arguments.out,
+        &campaign(options),
+        Some(compiler::fingerprint(options.llc.as_ref())?),
+    )?;
     if arguments.again {
         journal.forget(&arguments.seeds)?;
     }
@@ -182,9 +198,9 @@ fn merge(arguments: &Arguments) -> Result<Vec<Journal>, Error> {
             )));
         }
         for folder in found {
-            let mut journal =
-                Journal::open(arguments.out.join(folder.file_name().unwrap_or_default()))?;
-            journal.absorb(Journal::open(folder)?)?;
+            let other = Journal::open(folder)?;
+            Journal::find(&arguments.out, &other.campaign(), other.compiler.clone())?
+                .absorb(other)?;
         }
     }
     campaigns(&arguments.out)?

@@ -12,6 +12,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::cli::output;
+use crate::cli::protect::ReadFiles;
 pub use timeline::Timeline;
 
 #[derive(Args)]
@@ -72,6 +73,25 @@ impl Arguments {
         let mut settings = settings(self.parameters.as_deref())?;
         settings.timeline = self.timeline.is_some();
         Ok(Some(settings))
+    }
+
+    pub fn may_compile_rival(&self) -> bool {
+        self.against.is_some()
+    }
+
+    /// Adds the files that timing reads.
+    pub fn add_inputs(
+        &self,
+        inputs: &mut ReadFiles,
+        file: &LaunchFile,
+        options: &Options,
+    ) -> Result<(), Error> {
+        if let Some(path) = &self.parameters {
+            inputs.add(path);
+        }
+        let chip = options.target.or(file.target).unwrap_or_default();
+        let rival = self.rival(file, options, chip)?;
+        rival.map_or(Ok(()), |it| inputs.add_launch_file(&it.file, &it.options))
     }
 
     /// `chip` is the one that the kernels of `file` run on.

@@ -24,7 +24,7 @@ fn same(a: f64, b: f64) -> bool {
 }
 
 impl Operation {
-    fn denormals(&self, format: Format) -> Denormals {
+    pub fn denormals(&self, format: Format) -> Denormals {
         match format {
             _ if self.op == Op::Intrinsic(I::FMadFtz) => Denormals {
                 flush_inputs: true,
@@ -36,28 +36,48 @@ impl Operation {
     }
 
     /// Whether this `llvm.fmuladd` is taken as fused. `v_mad_f32` serves only where denormals flush.
-    pub(super) fn fuses(&self, format: Format) -> bool {
+    pub fn fuses(&self, format: Format) -> bool {
         self.environment.strict || format != Format::Single || !self.denormals(format).flush_outputs
     }
 
     /// Whether flags or `!fpmath` let the result be other than correctly rounded.
-    pub(super) fn may_approximate(&self) -> bool {
+    pub fn may_approximate(&self) -> bool {
         let flags = self.flags;
         let divides = matches!(
             self.op,
             Op::Binary(BinaryOp::FDiv | BinaryOp::FRem) | Op::Intrinsic(I::Sqrt)
         );
+        let loosened =
+            flags.reciprocal || flags.approximate || flags.contract || flags.half_ulps > 1;
+        !self.environment.strict && divides && loosened || self.reassociates()
+    }
+
+    pub fn reassociates(&self) -> bool {
         let rounds = matches!(
             self.op,
             Op::Binary(_) | Op::Intrinsic(I::Sqrt | I::Fma | I::FMulAdd)
         );
-        let loosened =
-            flags.reciprocal || flags.approximate || flags.contract || flags.half_ulps > 1;
-        !self.environment.strict && (divides && loosened || rounds && flags.reassociate)
+        rounds && self.flags.reassociate && !self.environment.strict
+    }
+
+    pub fn contracts(&self) -> bool {
+        self.flags.contract && !self.environment.strict
+    }
+
+    pub fn ignores_sign_of_zero(&self) -> bool {
+        self.flags.no_signed_zeros && !self.environment.strict
+    }
+
+    /// Whether it sees only bits, and so neither flushes nor quiets.
+    pub fn is_bitwise(&self) -> bool {
+        matches!(
+            self.op,
+            Op::FNeg | Op::Intrinsic(I::Fabs | I::CopySign | I::IsFpClass)
+        )
     }
 
     /// How many of the operands are floats; they come first.
-    fn float_operands(&self) -> usize {
+    pub fn float_operands(&self) -> usize {
         match self.op {
             _ if !self.operands[0].scalar.is_float() => 0,
             Op::Intrinsic(I::Fma | I::FMulAdd | I::FMadFtz | I::FMed3) => 3,
@@ -83,11 +103,10 @@ pub(super) fn assume(operation: &Operation, result: Datum) -> Datum {
     else {
         return result;
     };
-    let any_sign = operation.flags.no_signed_zeros && !operation.environment.strict;
-    promise(operation, result, x).open_if(any_sign && x == 0.0)
+    promise(operation, result, x).open_if(operation.ignores_sign_of_zero() && x == 0.0)
 }
 
-pub(super) fn evaluate(operation: &Operation, args: [Datum; 3]) -> Datum {
+pub(in crate::interpreter) fn evaluate(operation: &Operation, args: [Datum; 3]) -> Datum {
     let Some(format) = operation.operands[0].format() else {
         return assume(operation, from_integer(operation, args[0]));
     };
@@ -114,7 +133,6 @@ fn from_integer(operation: &Operation, a: Datum) -> Datum {
     Datum::exact(format.encode(value)).poison_if(operation.flags.non_negative && x < 0)
 }
 
-/// The operations that see only bits, and so neither flush nor quiet.
 fn bitwise(operation: &Operation, format: Format, [a, b, _]: [Datum; 3]) -> Option<Datum> {
     let sign = format.sign_bit();
     let with_bits = |bits| Datum {
@@ -177,13 +195,13 @@ fn numeric(operation: &Operation, format: Format, args: [Datum; 3]) -> Datum {
             result.bits = to.encode(flush(to, x));
             result.open |= !must_flush;
         }
-        let any_sign = operation.flags.no_signed_zeros && !operation.environment.strict;
+        let any_sign = operation.ignores_sign_of_zero();
         result.open |= any_sign && x.is_infinite() && given[..floats.len()].contains(&0.0);
     }
     result
 }
 
-fn to_integer(operation: &Operation, [a, b, _]: [f64; 3]) -> Datum {
+pub(in crate::interpreter) fn to_integer(operation: &Operation, [a, b, _]: [f64; 3]) -> Datum {
     let width = operation.result.width;
     let (whole, is_signed) = match operation.op {
         Op::FCmp(predicate) => {
@@ -230,42 +248,44 @@ fn to_integer(operation: &Operation, [a, b, _]: [f64; 3]) -> Datum {
     }
 }
 
+/// The value of an operation that gives a float of `format`, before that is rounded, and whether it
+/// is open. `second` is the second operand, where that is an integer.
+pub(in crate::interpreter) fn value(
+    operation: &Operation,
+    format: Format,
+    inputs @ [a, b, _]: [f64; 3],
+    second: Datum,
+) -> (f64, bool) {
+    match operation.op {
+        Op::Binary(BinaryOp::FAdd) => (a + b, false),
+        Op::Binary(BinaryOp::FSub) => (a - b, false),
+        // A product that is contracted into a sum is not rounded.
+        Op::Binary(BinaryOp::FMul) if operation.contracts() && a.is_finite() && b.is_finite() => {
+            let rounded = format.round(a * b);
+            // What rounding takes from a tiny product is itself too small for a double.
+            let is_tiny = a != 0.0 && b != 0.0 && rounded.abs() < 1e-290;
+            (a * b, is_tiny || a.mul_add(b, -rounded) != 0.0)
+        }
+        Op::Binary(BinaryOp::FMul) => (a * b, false),
+        Op::Binary(BinaryOp::FDiv) => (a / b, false),
+        Op::Binary(_) => (libm::fmod(a, b), false),
+        Op::Intrinsic(intrinsic) => function(operation, intrinsic, format, inputs, second),
+        _ => (a, false),
+    }
+}
+
 fn to_float(
     operation: &Operation,
     [from, to]: [Format; 2],
     inputs: [f64; 3],
     args: [Datum; 3],
 ) -> Datum {
-    let [a, b, _] = inputs;
     let floats = &args[..operation.float_operands()];
-    let (value, open) = match operation.op {
-        Op::Binary(BinaryOp::FAdd) => (a + b, false),
-        Op::Binary(BinaryOp::FSub) => (a - b, false),
-        Op::Binary(BinaryOp::FMul) => {
-            // A product that is contracted into a sum is not rounded.
-            let contracts = operation.flags.contract && !operation.environment.strict;
-            let rounded = to.round(a * b);
-            // What rounding takes from a tiny product is itself too small for a double.
-            let is_tiny = a != 0.0 && b != 0.0 && rounded.abs() < 1e-290;
-            let is_inexact = is_tiny || a.mul_add(b, -rounded) != 0.0;
-            (
-                rounded,
-                contracts && a.is_finite() && b.is_finite() && is_inexact,
-            )
-        }
-        Op::Binary(BinaryOp::FDiv) => (a / b, false),
-        Op::Binary(_) => (libm::fmod(a, b), false),
-        Op::Intrinsic(intrinsic) => {
-            let signalling = floats.iter().any(|arg| from.is_signalling(arg.bits));
-            let (value, open) = function(operation, intrinsic, to, inputs, args[1]);
-            // Versions of LLVM disagree about whether a signalling NaN is passed over.
-            (
-                value,
-                open || signalling && matches!(intrinsic, I::MinNum | I::MaxNum) && !value.is_nan(),
-            )
-        }
-        _ => (a, false),
-    };
+    let (value, mut open) = value(operation, to, inputs, args[1]);
+    if matches!(operation.op, Op::Intrinsic(I::MinNum | I::MaxNum)) && !value.is_nan() {
+        // Versions of LLVM disagree about whether a signalling NaN is passed over.
+        open |= floats.iter().any(|arg| from.is_signalling(arg.bits));
+    }
     if value.is_nan() {
         let operand = floats.iter().find(|arg| from.decode(arg.bits).is_nan());
         let bits = to.quieted(from, operand.map_or(0, |arg| arg.bits));
@@ -365,7 +385,12 @@ fn function(
         I::PackHalves => {
             format.decode(format.encode(a) - u128::from(format.round(a).abs() > a.abs()))
         }
-        _ => return (approximation(intrinsic, format, a, b), true),
+        _ => {
+            let function = approximation(intrinsic);
+            let function =
+                function.expect("no other intrinsic is lowered to an operation on floats");
+            return (function(a, b, format), true);
+        }
     };
     (exact, false)
 }
@@ -388,25 +413,25 @@ fn cube(intrinsic: I, [x, y, z]: [f64; 3]) -> f64 {
     }
 }
 
-/// The functions whose accuracy the IR does not state.
-fn approximation(intrinsic: I, format: Format, a: f64, b: f64) -> f64 {
-    match intrinsic {
-        I::Exp => libm::exp(a),
-        I::Exp2 | I::HardwareExp2 => libm::exp2(a),
-        I::Exp10 => libm::exp10(a),
-        I::Log => libm::log(a),
-        I::Log2 | I::HardwareLog2 => libm::log2(a),
-        I::Log10 => libm::log10(a),
-        I::Sin => libm::sin(a),
-        I::Cos => libm::cos(a),
-        I::Pow => libm::pow(a, b),
-        I::Rcp => 1.0 / a,
-        I::Rsq => 1.0 / a.sqrt(),
-        I::RsqClamp => (1.0 / a.sqrt()).clamp(-format.greatest(), format.greatest()),
-        I::HardwareSqrt => a.sqrt(),
+/// The true value of a function whose accuracy the IR does not state.
+pub(in crate::interpreter) fn approximation(intrinsic: I) -> Option<fn(f64, f64, Format) -> f64> {
+    Some(match intrinsic {
+        I::Exp => |a, _, _| libm::exp(a),
+        I::Exp2 | I::HardwareExp2 => |a, _, _| libm::exp2(a),
+        I::Exp10 => |a, _, _| libm::exp10(a),
+        I::Log => |a, _, _| libm::log(a),
+        I::Log2 | I::HardwareLog2 => |a, _, _| libm::log2(a),
+        I::Log10 => |a, _, _| libm::log10(a),
+        I::Sin => |a, _, _| libm::sin(a),
+        I::Cos => |a, _, _| libm::cos(a),
+        I::Pow => |a, b, _| libm::pow(a, b),
+        I::Rcp => |a, _, _| 1.0 / a,
+        I::Rsq => |a, _, _| 1.0 / a.sqrt(),
+        I::RsqClamp => |a, _, to| (1.0 / a.sqrt()).clamp(-to.greatest(), to.greatest()),
+        I::HardwareSqrt => |a, _, _| a.sqrt(),
         // The hardware takes revolutions.
-        I::HardwareSin => libm::sin(a % 1.0 * TAU),
-        I::HardwareCos => libm::cos(a % 1.0 * TAU),
-        _ => unreachable!("{intrinsic:?} is not lowered to an operation on floats"),
-    }
+        I::HardwareSin => |a, _, _| libm::sin(a % 1.0 * TAU),
+        I::HardwareCos => |a, _, _| libm::cos(a % 1.0 * TAU),
+        _ => return None,
+    })
 }

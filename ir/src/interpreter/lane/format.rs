@@ -41,11 +41,22 @@ impl Format {
     }
 
     pub fn least_normal(self) -> f64 {
-        self.decode(1 << self.fraction_bits())
+        match self {
+            Self::Half => f16::MIN_POSITIVE.to_f64_const(),
+            Self::Single => f32::MIN_POSITIVE.into(),
+            Self::Double => f64::MIN_POSITIVE,
+        }
     }
 
     pub fn greatest(self) -> f64 {
         self.decode(self.encode(f64::INFINITY) - 1)
+    }
+
+    /// The distance between floats of this magnitude, as if the exponent had no upper limit.
+    #[inline(always)]
+    pub fn ulp(self, x: f64) -> f64 {
+        let binade = f64::from_bits(x.to_bits() & f64::INFINITY.to_bits());
+        binade.max(self.least_normal()) / (1u64 << self.fraction_bits()) as f64
     }
 
     pub fn is_denormal(self, x: f64) -> bool {

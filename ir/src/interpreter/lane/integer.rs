@@ -5,7 +5,7 @@ use crate::interpreter::launch::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::interpreter::register::{Datum, ones, signed};
 use crate::{BinaryOp, CastOp, IntPredicate, Intrinsic as I, Op, Scalar};
 
-pub(super) fn evaluate(operation: &Operation, [a, b, c]: [u128; 3]) -> Datum {
+pub(in crate::interpreter) fn evaluate(operation: &Operation, [a, b, c]: [u128; 3]) -> Datum {
     let [width, second_width] = operation.operands.map(|kind| kind.width);
     match operation.op {
         Op::Binary(op) => binary(operation, op, a, b),

@@ -3,12 +3,13 @@
 //! [`Operation::evaluate`] is the definition. [`quick`] does the common cases for a whole wavefront
 //! at once, and a test holds it to the definition.
 
-mod float;
+pub(super) mod float;
 pub(super) mod format;
-mod integer;
+pub(super) mod integer;
 pub(super) mod quick;
 
 pub(super) use self::format::Format;
+use super::bounds::{self, Bounding};
 use super::launch::{PRIVATE_APERTURE, REGION_ADDRESSES, SHARED_APERTURE};
 use super::register::{Datum, ones, signed};
 use super::report::{FaultKind, Stop};
@@ -47,6 +48,7 @@ pub(super) struct Environment {
     pub single: Denormals,
     pub other: Denormals,
     pub strict: bool,
+    pub bounding: Bounding,
 }
 
 /// An instruction's work on one element of a vector.
@@ -65,9 +67,9 @@ pub(super) struct Operation {
 impl Operation {
     /// The result for one work-item. Operands that the operation lacks are exact zeros.
     pub fn evaluate(&self, args: [Datum; 3]) -> Result<Datum, Stop> {
-        let [a, b, c] = args;
+        let [a, b, _] = args;
         match self.op {
-            Op::Select => return Ok(float::assume(self, select(a, b, c, self.result.width))),
+            Op::Select => return Ok(self.select(args)),
             Op::Freeze if a.is_undefined() => return Ok(Datum::exact(a.bits).open_if(true)),
             Op::Freeze => return Ok(a),
             Op::Binary(
@@ -89,8 +91,32 @@ impl Operation {
             result.poison &= result.undef == ones(self.result.width);
         }
         result.poison |= args.iter().any(|arg| arg.poison);
-        result.open |= args.iter().any(|arg| arg.open || arg.any_nan && !on_floats);
+        if args.iter().any(|arg| arg.open || arg.any_nan && !on_floats) {
+            result.open = true;
+        } else if result.open || args.iter().any(|arg| arg.bound.is_some()) {
+            result = bounds::apply(self, args, result);
+        }
         Ok(result)
+    }
+
+    fn select(&self, args @ [condition, if_true, if_false]: [Datum; 3]) -> Datum {
+        let mut chosen = if condition.bits & 1 != 0 {
+            if_true
+        } else {
+            if_false
+        };
+        if if_true != if_false {
+            chosen = chosen.open_if(condition.open);
+            if condition.undef != 0 {
+                chosen.undef = ones(self.result.width);
+            }
+        }
+        let chosen = float::assume(self, chosen.poison_if(condition.poison));
+        let has_flags = self.flags.no_infinities || self.flags.no_signed_zeros;
+        if chosen.open || has_flags && chosen.bound.is_some() {
+            return bounds::apply(self, args, chosen);
+        }
+        chosen
     }
 
     fn gives_float(&self) -> bool {
@@ -127,21 +153,6 @@ impl Operation {
             _ => u128::MAX,
         }
     }
-}
-
-fn select(condition: Datum, if_true: Datum, if_false: Datum, width: u32) -> Datum {
-    let mut chosen = if condition.bits & 1 != 0 {
-        if_true
-    } else {
-        if_false
-    };
-    if if_true != if_false {
-        chosen.open |= condition.open;
-        if condition.undef != 0 {
-            chosen.undef = ones(width);
-        }
-    }
-    chosen.poison_if(condition.poison)
 }
 
 fn check_division(op: BinaryOp, a: Datum, b: Datum, width: u32) -> Result<(), Stop> {

@@ -6,6 +6,7 @@
 use num_traits::Float;
 
 use super::{Format, Operation};
+use crate::interpreter::bounds::{self, Bounding};
 use crate::interpreter::register::{LANES, Marks, Mask, Register, lanes_where, ones};
 use crate::{BinaryOp as B, CastOp, IntPredicate as P, Intrinsic as I, Op, Scalar};
 
@@ -38,12 +39,14 @@ fn each_lane(
 }
 
 /// A float type that the host has.
-trait Native: Float {
+pub(in crate::interpreter) trait Native: Float {
     const FORMAT: Format;
     /// The products of magnitudes between this and its reciprocal are far from denormal or infinite.
     const LARGE: Self;
     fn of(bits: u64) -> Self;
     fn bits(self) -> u64;
+    fn wide(self) -> f64;
+    fn narrow(x: f64) -> Self;
 
     /// Whether it is zero, or neither large nor small.
     fn is_ordinary(self) -> bool {
@@ -62,6 +65,14 @@ impl Native for f32 {
     fn bits(self) -> u64 {
         self.to_bits().into()
     }
+
+    fn wide(self) -> f64 {
+        self.into()
+    }
+
+    fn narrow(x: f64) -> Self {
+        x as f32
+    }
 }
 
 impl Native for f64 {
@@ -74,6 +85,14 @@ impl Native for f64 {
 
     fn bits(self) -> u64 {
         self.to_bits()
+    }
+
+    fn wide(self) -> f64 {
+        self
+    }
+
+    fn narrow(x: f64) -> Self {
+        x
     }
 }
 
@@ -131,9 +150,15 @@ pub(in crate::interpreter) fn run(
             out.marks.open |= a.open & (!same | b.open | c.open);
         }
         let is_marked = |it: Marks| it.poison | it.any_nan | it.unusual;
-        return flagged(operation, &out.bits)
-            | is_marked(a)
-            | a.open & (is_marked(b) | is_marked(c));
+        let flags = operation.flags;
+        let mut redo = flagged(operation, &out.bits) | is_marked(a);
+        if flags.no_infinities || flags.no_signed_zeros {
+            redo |= out.marks.bounded;
+        }
+        if operation.environment.bounding != Bounding::None {
+            return redo | a.open;
+        }
+        return redo | a.open & (is_marked(b) | is_marked(c));
     }
     let each = Loop([&args[0].bits, &args[1].bits, &args[2].bits], &mut out.bits);
     let (doubts, follows_undef_bits) = match kinds.map(|kind| kind.scalar) {
@@ -168,7 +193,12 @@ pub(in crate::interpreter) fn run(
         false => undef,
     };
     out.make_undef(wholly, operation.result.width);
-    redo | undef & !wholly | a.any_nan | b.any_nan | c.any_nan
+    redo |= undef & !wholly | a.any_nan | b.any_nan | c.any_nan;
+    let to_bound = (open | a.bounded | b.bounded | c.bounded) & !(a.open | b.open | c.open);
+    if to_bound == 0 || operation.environment.bounding == Bounding::None {
+        return redo;
+    }
+    redo | bounds::quick::run(operation, args, to_bound, out)
 }
 
 /// The lanes whose result a fast-math flag may speak of: zeros, infinities and NaNs.
@@ -202,7 +232,7 @@ pub(in crate::interpreter) fn repack<'a>(
             *whole |= bits >> down << up & mask;
         }
         out.marks.poison |= piece.marks.poison;
-        out.marks.open |= piece.marks.open | piece.marks.any_nan;
+        out.marks.open |= piece.marks.open_bits();
         redo |= piece.marks.unusual;
     }
     redo
@@ -318,7 +348,7 @@ fn integers(operation: &Operation, each: Loop) -> Option<Doubts> {
 
 fn floats<F: Native>(operation: &Operation, each: Loop) -> Option<Doubts> {
     let (flags, strict) = (operation.flags, operation.environment.strict);
-    let (rough, contracts) = (operation.may_approximate(), flags.contract && !strict);
+    let (rough, contracts) = (operation.may_approximate(), operation.contracts());
     let fuses = operation.fuses(F::FORMAT);
     let (from, to) = (operation.operands[0].scalar, operation.result.scalar);
     let convert = |a: u64| F::from(a as i32).map_or(0, F::bits);
@@ -349,6 +379,25 @@ fn floats<F: Native>(operation: &Operation, each: Loop) -> Option<Doubts> {
         (Op::FNeg, ..) => each.floats::<F>(|a, _, _| (-a, false)),
         (Op::Intrinsic(I::Fabs), ..) => each.floats::<F>(|a, _, _| (a.abs(), false)),
         (Op::Intrinsic(I::Sqrt), ..) => each.floats::<F>(|a, _, _| (a.sqrt(), rough)),
+        (Op::Intrinsic(I::MinNum), ..) => each.floats::<F>(|a, b, _| {
+            let opposite_zeros = (a == b) & (a.bits() != b.bits());
+            let least = if opposite_zeros {
+                F::neg_zero()
+            } else {
+                a.min(b)
+            };
+            (least, opposite_zeros)
+        }),
+        (Op::Intrinsic(I::MaxNum), ..) => each.floats::<F>(|a, b, _| {
+            let opposite_zeros = (a == b) & (a.bits() != b.bits());
+            let greatest = if opposite_zeros { F::zero() } else { a.max(b) };
+            (greatest, opposite_zeros)
+        }),
+        (Op::Intrinsic(I::HardwareSqrt), ..) => each.floats::<F>(|a, _, _| (a.sqrt(), true)),
+        (Op::Intrinsic(I::Rcp), ..) => each.floats::<F>(|a, _, _| (a.recip(), true)),
+        (Op::Intrinsic(I::Rsq), ..) => {
+            each.floats::<F>(|a, _, _| (F::narrow(a.wide().sqrt().recip()), true))
+        }
         (Op::Intrinsic(I::Floor), ..) => each.floats::<F>(|a, _, _| (a.floor(), false)),
         (Op::Intrinsic(I::Trunc), ..) => each.floats::<F>(|a, _, _| (a.trunc(), false)),
         (Op::Intrinsic(I::Fma), ..) => each.floats::<F>(|a, b, c| (a.mul_add(b, c), rough)),
@@ -367,11 +416,12 @@ fn floats<F: Native>(operation: &Operation, each: Loop) -> Option<Doubts> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::interpreter::bounds::interval::Interval;
     use crate::interpreter::lane::{Environment, Kind};
     use crate::interpreter::register::{Datum, lanes};
     use crate::{Denormals, Flags, FloatPredicate};
 
-    fn operand(random: &mut fastrand::Rng, kind: Kind) -> Datum {
+    fn operand(random: &mut fastrand::Rng, kind: Kind, bounding: Bounding) -> Datum {
         let edges = [
             0.0,
             1.0,
@@ -406,6 +456,15 @@ mod tests {
                 0
             },
             ..Datum::default()
+        };
+        let datum = match kind.format() {
+            Some(format) if bounding != Bounding::None && random.bool() => {
+                let x = format.decode(datum.bits);
+                let radius = x.abs() * [1e-7, 1e-3, 2.0][random.usize(..3)];
+                let around = Interval::spanning([x - radius, x + radius * random.f64()]);
+                around.map_or(datum, |it| it.bound(datum, format))
+            }
+            _ => datum,
         };
         datum
             .open_if(random.u8(..16) == 0)
@@ -453,8 +512,18 @@ mod tests {
             [I::SMin, I::SMax, I::UMin, I::UMax].map(|i| (Op::Intrinsic(i), vec![int; 2], int)),
         );
         all.extend(
-            [I::Fabs, I::Sqrt, I::Floor, I::Trunc].map(|i| (Op::Intrinsic(i), vec![float], float)),
+            [
+                I::Fabs,
+                I::Sqrt,
+                I::Floor,
+                I::Trunc,
+                I::Rcp,
+                I::Rsq,
+                I::HardwareSqrt,
+            ]
+            .map(|i| (Op::Intrinsic(i), vec![float], float)),
         );
+        all.extend([I::MinNum, I::MaxNum].map(|i| (Op::Intrinsic(i), vec![float; 2], float)));
         all.extend([I::Fma, I::FMulAdd].map(|i| (Op::Intrinsic(i), vec![float; 3], float)));
         all
     }
@@ -474,6 +543,7 @@ mod tests {
                 },
             };
             for (op, kinds, result) in shapes(Kind::int(width), float) {
+                let bounding = [Bounding::None, Bounding::Intervals][random.usize(..2)];
                 let mut set = || random.u8(..4) == 0;
                 let flags = Flags {
                     no_unsigned_wrap: set(),
@@ -498,6 +568,7 @@ mod tests {
                     single: mode,
                     other: mode,
                     strict: set(),
+                    bounding,
                 };
                 let operands = [kinds[0], kinds.get(1).copied().unwrap_or(Kind::BOOL)];
                 let operation = Operation {
@@ -510,7 +581,7 @@ mod tests {
                 };
                 let mut args = [(); 3].map(|()| Register::zeros());
                 for (arg, &kind) in args.iter_mut().zip(&kinds) {
-                    (0..LANES).for_each(|lane| arg.set(lane, operand(&mut random, kind)));
+                    (0..LANES).for_each(|lane| arg.set(lane, operand(&mut random, kind, bounding)));
                 }
                 let mut out = Register::zeros();
                 for lane in lanes(!run(&operation, args.each_ref(), &mut out)) {
@@ -524,6 +595,6 @@ mod tests {
                 }
             }
         }
-        assert!(vouched > 300_000, "only {vouched} lanes were compared");
+        assert!(vouched > 250_000, "only {vouched} lanes were compared");
     }
 }

@@ -22,6 +22,7 @@ impl Transfer {
             object: None,
             points_into: None,
             range_checked: false,
+            is_volatile: false,
         }
     }
 
@@ -240,10 +241,11 @@ impl Lowering<'_> {
     /// A load, a store or an `atomicrmw`.
     pub(super) fn access(&mut self, inst: &Inst) -> Scalars {
         let access = inst.op.access().unwrap_or(crate::Access::aligned(1));
-        let (transfer, pointer) = (
-            self.transfer(inst.args[0], access.align),
-            self.scalar(inst.args[0]),
-        );
+        let transfer = Transfer {
+            is_volatile: access.volatile,
+            ..self.transfer(inst.args[0], access.align)
+        };
+        let pointer = self.scalar(inst.args[0]);
         let (ty, values) = match inst.args.get(1) {
             Some(&value) => (self.function[value].ty, self.scalars(value)),
             None => (inst.ty, Scalars::new()),

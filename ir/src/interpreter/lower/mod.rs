@@ -64,6 +64,7 @@ pub(super) fn lower(
         takes_samples: !options.sampled.is_empty(),
         environment: Environment {
             strict: options.strict_fp,
+            bounding: options.bounding,
             ..Environment::default()
         },
         values: SecondaryMap::new(),

@@ -42,7 +42,7 @@ impl Update {
             },
             poison: old.poison || operand.poison,
             open: old.has_open_bits() || operand.has_open_bits(),
-            any_nan: false,
+            ..Datum::default()
         };
         let (a, b) = (old.bits, operand.bits);
         let op = match self {

@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use crate::interpreter::bounds::Bound;
 use crate::interpreter::lane::Format;
 use crate::interpreter::register::{Datum, ones};
-use crate::interpreter::report::Certainty;
 
 /// The marks of a byte.
 pub(in crate::interpreter) mod mark {
@@ -18,13 +18,26 @@ pub(in crate::interpreter) mod mark {
     pub const UNDEF: u8 = 8;
     /// Only some bits are undef, and a third plane says which.
     pub const PARTLY_UNDEF: u8 = 16;
-    /// It lies between private variables.
-    pub const GAP: u8 = 32;
+    /// It lies between private variables. No other byte has both of these marks.
+    pub const GAP: u8 = UNDEF | PARTLY_UNDEF;
+    pub const UNDEFINED: u8 = POISON | UNDEF | PARTLY_UNDEF;
+    /// The field that [`bounded`] fills.
+    pub const BOUNDED: u8 = 0xe0;
+
+    /// It is part of a bounded scalar of `size` bytes, which is aligned to its size.
+    pub const fn bounded(size: usize) -> u8 {
+        (size.ilog2() as u8 + 1) << BOUNDED.trailing_zeros()
+    }
 }
 
 /// `mark` for each byte of a word.
 pub(in crate::interpreter) const fn in_each_byte(mark: u8) -> u32 {
     u32::from_ne_bytes([mark; 4])
+}
+
+/// Whether any of four bytes with these marks is a [`mark::GAP`].
+pub(in crate::interpreter) const fn has_gap(marks: u32) -> bool {
+    marks & marks >> 1 & in_each_byte(mark::UNDEF) != 0
 }
 
 /// One byte of memory.
@@ -33,11 +46,13 @@ pub(in crate::interpreter) struct Byte {
     pub bits: u8,
     pub marks: u8,
     pub undef: u8,
+    /// Its share of each end of a bound.
+    pub ends: [u8; 2],
 }
 
 impl Byte {
-    /// The byte at `index` of a scalar.
-    pub fn of(datum: Datum, index: u32) -> Self {
+    /// The byte at `index` of a scalar of `size` bytes.
+    pub fn of(datum: Datum, index: usize, size: usize) -> Self {
         let undef = (datum.undef >> (8 * index)) as u8;
         let marks = [
             (datum.open, mark::OPEN),
@@ -45,20 +60,24 @@ impl Byte {
             (datum.poison, mark::POISON),
             (undef == u8::MAX, mark::UNDEF),
             (undef != u8::MAX && undef != 0, mark::PARTLY_UNDEF),
+            (datum.bound.is_some(), mark::bounded(size)),
         ];
         Self {
             bits: (datum.bits >> (8 * index)) as u8,
             marks: marks.iter().map(|&(set, mark)| u8::from(set) * mark).sum(),
             undef,
+            ends: (datum.bound).map_or([0; 2], |it| it.ends.map(|end| end.to_le_bytes()[index])),
         }
     }
 
-    /// The scalar of `width` bits that `bytes` make.
+    /// The scalar of `width` bits that `bytes` make. It keeps a bound only if it was stored whole.
     pub fn join(bytes: impl Iterator<Item = Self>, width: u32) -> Datum {
-        let (mut datum, mut any, mut all) = (Datum::default(), 0, u8::MAX);
+        let (mut datum, mut ends) = (Datum::default(), [0; 2]);
+        let (mut any, mut all) = (0, u8::MAX);
         for (shift, byte) in (0..).step_by(8).zip(bytes) {
             datum.bits |= u128::from(byte.bits) << shift;
             datum.undef |= u128::from(byte.undef) << shift & ones(width);
+            ends = [0, 1].map(|at| ends[at] | u64::from(byte.ends[at]).unbounded_shl(shift));
             (any, all) = (any | byte.marks, all & byte.marks);
         }
         // Only a store of the same type, which clears the spare bits, gives such a load a value.
@@ -67,9 +86,34 @@ impl Byte {
         }
         datum.any_nan = all & mark::ANY_NAN != 0
             && Format::of_width(width).is_some_and(|format| format.decode(datum.bits).is_nan());
-        datum.open = any & mark::OPEN != 0 || any & mark::ANY_NAN != 0 && !datum.any_nan;
+        if can_be_bounded(width) && any == all && any == mark::bounded(width as usize / 8) {
+            datum.bound = Some(Bound { ends, symbol: 0 });
+        }
+        datum.open = any & mark::OPEN != 0
+            || any & mark::ANY_NAN != 0 && !datum.any_nan
+            || any & mark::BOUNDED != 0 && datum.bound.is_none();
         datum.poison_if(any & mark::POISON != 0)
     }
+
+    pub fn open_if(mut self, open: bool) -> Self {
+        self.marks |= u8::from(open) * mark::OPEN;
+        self
+    }
+
+    pub fn is_gap(self) -> bool {
+        has_gap(self.marks.into())
+    }
+
+    /// The size of the bounded scalar that it is part of.
+    pub fn bounded_size(self) -> Option<usize> {
+        let field = (self.marks & mark::BOUNDED) >> mark::BOUNDED.trailing_zeros();
+        field.checked_sub(1).map(|log| 1 << log)
+    }
+}
+
+/// Whether memory keeps the bound of a scalar of this width.
+pub(in crate::interpreter) fn can_be_bounded(width: u32) -> bool {
+    matches!(width, 8 | 16 | 32 | 64)
 }
 
 fn zeros(words: usize) -> Vec<AtomicU32> {
@@ -87,12 +131,15 @@ pub(in crate::interpreter) fn update(word: &AtomicU32, mask: u32, bits: u32) {
     }
 }
 
-/// A run of bytes. The planes of marks and undef bits appear when they are first needed.
+/// A run of bytes. Every plane but the first appears when it is first needed.
 #[derive(Default)]
 pub(in crate::interpreter) struct Cells {
     pub words: Vec<AtomicU32>,
     pub marks: OnceLock<Vec<AtomicU32>>,
     undef: OnceLock<Vec<AtomicU32>>,
+    ends: [OnceLock<Vec<AtomicU32>>; 2],
+    /// The [`Bound::symbol`] of the scalar that starts at each word.
+    symbols: OnceLock<Vec<AtomicU32>>,
     /// Another correct run may have stored anywhere in it.
     pub all_open: AtomicBool,
 }
@@ -114,23 +161,30 @@ impl Cells {
         }
     }
 
-    pub fn copy_to(&self, bytes: &mut [u8]) {
+    /// Says whether that changed any of `bytes`.
+    pub fn copy_to(&self, bytes: &mut [u8]) -> bool {
         let (whole, rest) = bytes.as_chunks_mut();
         let word = |word: &AtomicU32| word.load(Relaxed).to_le_bytes();
-        rest.copy_from_slice(&word(&self.words[whole.len()])[..rest.len()]);
-        whole
-            .iter_mut()
-            .zip(&self.words)
-            .for_each(|(bytes, from)| *bytes = word(from));
+        let last = &word(&self.words[whole.len()])[..rest.len()];
+        let mut changed = rest != last;
+        rest.copy_from_slice(last);
+        for (bytes, from) in whole.iter_mut().zip(&self.words) {
+            changed |= std::mem::replace(bytes, word(from)) != *bytes;
+        }
+        changed
     }
 
     /// Keeps the words before `start`, and adds zeros with `marks` until there are `end`.
     pub fn extend(&mut self, start: usize, end: usize, marks: u32) {
         self.marks.get_or_init(Vec::new);
+        let [low, high] = &mut self.ends;
         let planes = [
             (Some(&mut self.words), 0),
             (self.marks.get_mut(), marks),
             (self.undef.get_mut(), 0),
+            (low.get_mut(), 0),
+            (high.get_mut(), 0),
+            (self.symbols.get_mut(), 0),
         ];
         for (plane, fill) in planes {
             if let Some(plane) = plane {
@@ -142,7 +196,36 @@ impl Cells {
 
     /// The plane of marks, made if it is needed.
     pub fn marks(&self) -> &[AtomicU32] {
-        self.marks.get_or_init(|| zeros(self.words.len()))
+        self.plane(&self.marks)
+    }
+
+    fn plane<'a>(&self, plane: &'a OnceLock<Vec<AtomicU32>>) -> &'a [AtomicU32] {
+        plane.get_or_init(|| zeros(self.words.len()))
+    }
+
+    /// The bound of a word that is marked as one bounded scalar.
+    pub fn word_bound(&self, word: usize) -> Bound {
+        let end = |at: usize| self.plane(&self.ends[at])[word].load(Relaxed).into();
+        Bound {
+            ends: [end(0), end(1)],
+            symbol: self.symbol(word),
+        }
+    }
+
+    pub fn set_word_ends(&self, word: usize, ends: [u64; 2]) {
+        for (plane, end) in self.ends.iter().zip(ends) {
+            self.plane(plane)[word].store(end as u32, Relaxed);
+        }
+    }
+
+    pub fn symbol(&self, word: usize) -> u32 {
+        (self.symbols.get()).map_or(0, |symbols| symbols[word].load(Relaxed))
+    }
+
+    pub fn set_symbol(&self, word: usize, symbol: u32) {
+        if symbol != 0 || self.symbols.get().is_some() {
+            self.plane(&self.symbols)[word].store(symbol, Relaxed);
+        }
     }
 
     pub fn get(&self, index: usize) -> Byte {
@@ -153,16 +236,14 @@ impl Cells {
             _ if marks & mark::PARTLY_UNDEF != 0 => self.undef.get().map_or(0, of),
             _ => 0,
         };
-        let open = if self.all_open.load(Relaxed) {
-            mark::OPEN
-        } else {
-            0
-        };
-        Byte {
+        let ends = self.ends.each_ref().map(|it| it.get().map_or(0, of));
+        let byte = Byte {
             bits: of(&self.words),
-            marks: marks | open,
+            marks,
             undef,
-        }
+            ends,
+        };
+        byte.open_if(self.all_open.load(Relaxed))
     }
 
     pub fn set(&self, index: usize, byte: Byte) {
@@ -178,40 +259,12 @@ impl Cells {
             put(self.marks(), byte.marks);
         }
         if byte.marks & mark::PARTLY_UNDEF != 0 {
-            put(
-                self.undef.get_or_init(|| zeros(self.words.len())),
-                byte.undef,
-            );
+            put(self.plane(&self.undef), byte.undef);
         }
-    }
-
-    /// The certainty of each of the first `length` bytes, or nothing if all are exact.
-    pub fn certainty(&self, length: usize) -> Vec<Certainty> {
-        let least = if self.all_open.load(Relaxed) {
-            Certainty::Open
-        } else {
-            Certainty::Exact
-        };
-        let Some(marks) = self.marks.get() else {
-            return vec![least; if least == Certainty::Open { length } else { 0 }];
-        };
-        let meaning: [Certainty; 256] = std::array::from_fn(|marks| match marks as u8 {
-            0 => least,
-            mark::ANY_NAN => least.max(Certainty::AnyNan),
-            marks if marks & !(mark::OPEN | mark::ANY_NAN) == 0 => Certainty::Open,
-            _ => Certainty::Undefined,
-        });
-        let of_word = |word: &AtomicU32| {
-            word.load(Relaxed)
-                .to_le_bytes()
-                .map(|marks| meaning[usize::from(marks)])
-        };
-        let mut all = marks
-            .iter()
-            .map(of_word)
-            .collect::<Vec<_>>()
-            .into_flattened();
-        all.truncate(length);
-        all
+        if byte.marks & mark::BOUNDED != 0 {
+            put(self.plane(&self.ends[0]), byte.ends[0]);
+            put(self.plane(&self.ends[1]), byte.ends[1]);
+            self.set_symbol(index / 4, 0);
+        }
     }
 }

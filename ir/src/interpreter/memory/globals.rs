@@ -159,12 +159,13 @@ impl Placement {
             (Constant::Elements(elements), Type::Vector(scalar, _)) => {
                 let element = |index: usize| Some(scalar_of(elements.get(index)?, scalar));
                 let width = module.types.bits(scalar);
-                write(&|index| Byte::of(repack(element, width, 8 * index, 8), 0));
+                write(&|index| Byte::of(repack(element, width, 8 * index, 8), 0, 1));
             }
             (_, Type::Scalar(scalar)) => {
-                write(&|index| Byte::of(scalar_of(constant, scalar), index))
+                let size = module.types.store_size(ty) as usize;
+                write(&|index| Byte::of(scalar_of(constant, scalar), index as usize, size));
             }
-            _ => write(&|_| Byte::of(undef, 0)),
+            _ => write(&|_| Byte::of(undef, 0, 1)),
         }
     }
 }

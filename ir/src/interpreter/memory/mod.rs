@@ -2,16 +2,19 @@
 
 pub(super) mod atomics;
 pub(super) mod cells;
+pub(super) mod contents;
 pub(super) mod globals;
 mod quick;
 pub(super) mod races;
+mod stores;
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use self::atomics::History;
-use self::cells::{Byte, Cells, in_each_byte, mark};
+use self::cells::{Byte, Cells, can_be_bounded, in_each_byte, mark};
+use self::stores::Stores;
 use super::launch::{PRIVATE_APERTURE, SHARED_APERTURE};
 use super::register::{Datum, LANES};
 use super::report::{FaultKind, Stop};
@@ -30,8 +33,8 @@ pub(super) struct Allocation {
     address: u64,
     length: u64,
     writable: bool,
-    pub written: AtomicBool,
-    pub cells: Cells,
+    stores: Stores,
+    cells: Cells,
 }
 
 impl Allocation {
@@ -41,13 +44,9 @@ impl Allocation {
             address,
             length,
             writable,
-            written: AtomicBool::new(false),
+            stores: Stores::new(cells.words.len()),
             cells,
         }
-    }
-
-    fn note_write(&self) {
-        raise(&self.written);
     }
 
     /// Notes that another correct run may have stored anywhere in it.
@@ -86,6 +85,12 @@ impl Global {
             .allocations
             .partition_point(|other| other.address <= address);
         self.allocations[..after].last()
+    }
+
+    /// Takes out the allocation that starts at `address`.
+    pub fn remove(&mut self, address: u64) -> Option<Allocation> {
+        let at = (self.allocations).binary_search_by_key(&address, |it| it.address);
+        Some(self.allocations.remove(at.ok()?))
     }
 
     pub fn open(&self) {
@@ -188,9 +193,20 @@ pub(super) struct Place<'a> {
     offset: usize,
     /// The lane, where the cells are private memory.
     lane: Option<usize>,
+    /// Where stores are noted, in global memory.
+    stores: Option<&'a Stores>,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    fn new(cells: &'a Cells, offset: u64, lane: Option<usize>) -> Self {
+        Self {
+            cells,
+            offset: offset as usize,
+            lane,
+            stores: None,
+        }
+    }
+
     fn index(self, byte: u64) -> usize {
         let offset = self.offset + byte as usize;
         self.lane
@@ -203,18 +219,52 @@ impl Place<'_> {
 
     pub fn set_byte(self, index: u64, byte: Byte) {
         self.cells.set(self.index(index), byte);
+        if let Some(stores) = self.stores {
+            stores.note_byte(self.index(index), byte.marks & mark::UNDEFINED != 0);
+        }
+    }
+
+    /// Whether a scalar of `width` bits here keeps its bound.
+    fn keeps_bound(self, width: u32) -> bool {
+        can_be_bounded(width) && self.offset.is_multiple_of(width as usize / 8)
+    }
+
+    /// Whether it keeps its symbol too, which means nothing to another wavefront.
+    fn keeps_symbol(self, width: u32) -> bool {
+        self.lane.is_some() && width >= 32
     }
 
     pub fn read(self, width: u32) -> Datum {
-        Byte::join(
-            (0..width.div_ceil(8)).map(|index| self.byte(index.into())),
-            width,
-        )
+        let bytes = (0..width.div_ceil(8)).map(|index| self.byte(index.into()));
+        let mut datum = Byte::join(bytes, width);
+        if let Some(bound) = datum.bound.as_mut().filter(|_| self.keeps_symbol(width)) {
+            bound.symbol = self.cells.symbol(self.index(0) / 4);
+        }
+        datum.open_if(datum.bound.is_some() && !self.keeps_bound(width))
     }
 
     pub fn write(self, width: u32, datum: Datum) {
-        (0..width.div_ceil(8))
-            .for_each(|index| self.set_byte(index.into(), Byte::of(datum, index)));
+        let datum = datum.open_if(datum.bound.is_some() && !self.keeps_bound(width));
+        let size = width.div_ceil(8) as usize;
+        for index in 0..size {
+            self.set_byte(index as u64, Byte::of(datum, index, size));
+        }
+        if let Some(bound) = datum.bound.filter(|_| self.keeps_symbol(width)) {
+            self.cells.set_symbol(self.index(0) / 4, bound.symbol);
+        }
+    }
+
+    /// The next `length` bytes, to be copied to `target`. A scalar that is cut or shifted loses its bound.
+    pub fn bytes_for(self, target: Place<'_>, length: u64) -> impl Iterator<Item = Byte> {
+        let edges = [self.offset, self.offset + length as usize];
+        let shift = self.offset.abs_diff(target.offset);
+        (0..length).map(move |index| {
+            let (byte, at) = (self.byte(index), self.offset + index as usize);
+            byte.open_if(byte.bounded_size().is_some_and(|size| {
+                let start = at / size * size;
+                start < edges[0] || start + size > edges[1] || !shift.is_multiple_of(size)
+            }))
+        })
     }
 }
 
@@ -264,26 +314,21 @@ impl<'a> Memory<'a> {
     ) -> Result<Place<'a>, Stop> {
         let fault = |kind, place: String| direction.fault(kind, size, &place).in_lane(lane);
         let fits = |offset: u64, length| offset.checked_add(size).is_some_and(|end| end <= length);
-        let place = |cells, offset: u64, lane| Place {
-            cells,
-            offset: offset as usize,
-            lane,
-        };
         let offset = address as i32;
         let outside = match space {
             AddressSpace::REGION => {
                 return Err(Stop::unsupported("the global data share (address space 2)"));
             }
             AddressSpace::LOCAL if fits(address, self.local.length) => {
-                return Ok(place(&self.local.cells, address, None));
+                return Ok(Place::new(&self.local.cells, address, None));
             }
             AddressSpace::LOCAL => format!(
                 "at offset {offset} of local memory, which has {} bytes",
                 self.local.length
             ),
             AddressSpace::PRIVATE => {
-                let place = place(&self.private.cells, address, Some(lane));
-                let is_gap = |index| place.byte(index).marks & mark::GAP != 0;
+                let place = Place::new(&self.private.cells, address, Some(lane));
+                let is_gap = |index| place.byte(index).is_gap();
                 if fits(address, self.private.height) && !(0..size).any(is_gap) {
                     return Ok(place);
                 }
@@ -301,10 +346,10 @@ impl<'a> Memory<'a> {
                     ));
                 }
                 Some(it) => {
-                    if direction == Direction::Store {
-                        it.note_write();
-                    }
-                    return Ok(place(&it.cells, address - it.address, None));
+                    return Ok(Place {
+                        stores: Some(&it.stores),
+                        ..Place::new(&it.cells, address - it.address, None)
+                    });
                 }
                 None => self.global.stray(address),
             },
@@ -316,13 +361,8 @@ impl<'a> Memory<'a> {
     pub fn open_object(self, (space, address): (AddressSpace, u64), lane: usize) {
         match (space, self.global.find(address)) {
             (AddressSpace::PRIVATE, _) => {
-                let stack = Place {
-                    cells: &self.private.cells,
-                    offset: 0,
-                    lane: Some(lane),
-                };
-                let inside =
-                    |&at: &u64| at < self.private.height && stack.byte(at).marks & mark::GAP == 0;
+                let stack = Place::new(&self.private.cells, 0, Some(lane));
+                let inside = |&at: &u64| at < self.private.height && !stack.byte(at).is_gap();
                 let before = (0..address).rev().take_while(inside);
                 self.open_private(before.chain((address..).take_while(inside)), lane);
             }
@@ -345,20 +385,9 @@ impl<'a> Memory<'a> {
     }
 
     fn open_private(self, addresses: impl Iterator<Item = u64>, lane: usize) {
-        let stack = Place {
-            cells: &self.private.cells,
-            offset: 0,
-            lane: Some(lane),
-        };
+        let stack = Place::new(&self.private.cells, 0, Some(lane));
         for address in addresses {
-            let byte = stack.byte(address);
-            stack.set_byte(
-                address,
-                Byte {
-                    marks: byte.marks | mark::OPEN,
-                    ..byte
-                },
-            );
+            stack.set_byte(address, stack.byte(address).open_if(true));
         }
     }
 }

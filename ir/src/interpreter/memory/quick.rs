@@ -5,15 +5,21 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::cells::{Cells, in_each_byte, mark, update};
+use super::cells::{Cells, has_gap, in_each_byte, mark, update};
+use super::stores::Stores;
 use super::{Direction, Memory, resolve};
 use crate::AddressSpace;
 use crate::interpreter::program::Transfer;
 use crate::interpreter::register::{LANES, Marks, Mask, Register, lanes};
 
+/// The marks of a word that is one bounded scalar.
+const BOUNDED_WORD: u32 = in_each_byte(mark::bounded(4));
+
 /// The one allocation that a wavefront's access is expected to stay in.
 struct Window<'a> {
     cells: &'a Cells,
+    /// Where stores are noted, in global memory.
+    stores: Option<&'a Stores>,
     /// The pointer whose access would start at the first byte.
     origin: u64,
     /// The offsets below this have room for the access.
@@ -59,22 +65,23 @@ impl<'a> Memory<'a> {
     ) -> Option<Window<'a>> {
         let first = pointer.bits[lanes(active).next()?];
         let (space, address) = resolve(transfer.space, first);
-        let (cells, start, length) = match space {
+        let (cells, stores, start, length) = match space {
             _ if !matches!(transfer.width, 8 | 16 | 32 | 64) => return None,
-            AddressSpace::LOCAL => (&self.local.cells, 0, self.local.length),
-            AddressSpace::PRIVATE => (&self.private.cells, 0, self.private.height),
+            AddressSpace::LOCAL => (&self.local.cells, None, 0, self.local.length),
+            AddressSpace::PRIVATE => (&self.private.cells, None, 0, self.private.height),
             AddressSpace::GLOBAL => {
                 let it = self.global.find(address)?;
-                if direction == Direction::Store {
-                    it.writable.then(|| it.note_write())?;
+                if direction == Direction::Store && !it.writable {
+                    return None;
                 }
-                (&it.cells, it.address, it.length)
+                (&it.cells, Some(&it.stores), it.address, it.length)
             }
             _ => return None,
         };
         let size = u64::from(transfer.width / 8);
         Some(Window {
             cells,
+            stores,
             origin: (first - address + start).wrapping_sub(transfer.offset),
             room: (length + 1).saturating_sub(size),
             alignment: (u64::from(transfer.align) - 1, size.min(4) - 1),
@@ -93,7 +100,7 @@ impl<'a> Memory<'a> {
             return active;
         };
         let (next, mask) = (window.stride(), u32::MAX >> (32 - transfer.width.min(32)));
-        let (redo, open) = match transfer.width {
+        let (mut redo, open) = match transfer.width {
             32 => gather(&window, pointer, out, |plane, word, _| {
                 plane[word].load(Relaxed).into()
             }),
@@ -111,9 +118,12 @@ impl<'a> Memory<'a> {
             open
         };
         out.marks = Marks {
-            open: open | pointer.marks.open | pointer.marks.any_nan,
+            open: open | pointer.marks.open_bits(),
             ..Marks::default()
         };
+        if transfer.width == 32 && redo & active != 0 {
+            redo &= !gather_bounds(&window, pointer, redo & active, out);
+        }
         redo & active
     }
 
@@ -130,11 +140,14 @@ impl<'a> Memory<'a> {
         let Marks {
             poison,
             open,
+            bounded,
             any_nan,
             unusual,
         } = value.marks;
-        let mut redo = (poison | any_nan | unusual) & active;
-        let marks = match open & active {
+        let odd_bounds = if transfer.width == 32 { 0 } else { bounded };
+        let mut redo = (poison | any_nan | unusual | odd_bounds) & active;
+        let stores = window.stores.map(Stores::plane);
+        let marks = match (open | bounded) & active {
             0 => window.cells.marks.get().map(Vec::as_slice),
             _ => Some(window.cells.marks()),
         };
@@ -145,7 +158,7 @@ impl<'a> Memory<'a> {
         let stride = window.stride();
         let meets_gap = |word: usize| {
             let plane = marks.filter(|_| window.interleaved).unwrap_or_default();
-            let is_gap = |word: &AtomicU32| word.load(Relaxed) & in_each_byte(mark::GAP) != 0;
+            let is_gap = |word: &AtomicU32| has_gap(word.load(Relaxed));
             (0..words).any(|part| plane.get(word + part * stride).is_some_and(is_gap))
         };
         for lane in lanes(active & !redo) {
@@ -162,12 +175,19 @@ impl<'a> Memory<'a> {
                     (value.bits[lane] >> (32 * part)) as u32,
                 );
                 update(&window.cells.words[word], mask << shift, bits << shift);
-                if let Some(marks) = marks {
-                    update(
-                        &marks[word],
-                        mask << shift,
-                        in_each_byte(mark::OPEN) * (open >> lane & 1) as u32,
-                    );
+                if let Some(stores) = stores {
+                    stores[word].note(((1 << (transfer.width.min(32) / 8)) - 1) << (shift / 8));
+                }
+                let Some(marks) = marks else { continue };
+                if let Some(bound) = value.bound(lane) {
+                    marks[word].store(BOUNDED_WORD, Relaxed);
+                    window.cells.set_word_ends(word, bound.ends);
+                    if window.interleaved {
+                        window.cells.set_symbol(word, bound.symbol);
+                    }
+                } else {
+                    let own = in_each_byte(mark::OPEN) * (open >> lane & 1) as u32;
+                    update(&marks[word], mask << shift, own);
                 }
             }
         }
@@ -195,6 +215,9 @@ impl<'a> Memory<'a> {
         for lane in lanes(active & !redo) {
             match window.locate(pointer.bits[lane], lane).filter(is_exact) {
                 Some((word, _)) => {
+                    if let Some(stores) = window.stores {
+                        stores.plane()[word].note(0xf);
+                    }
                     let word = &window.cells.words[word];
                     word.store(
                         word.load(Relaxed).wrapping_add(addend.bits[lane] as u32),
@@ -206,6 +229,26 @@ impl<'a> Memory<'a> {
         }
         redo
     }
+}
+
+/// Gives `out` the bounds of those of the `marked` lanes that read a bounded word, and says which.
+fn gather_bounds(window: &Window, pointer: &Register, marked: Mask, out: &mut Register) -> Mask {
+    let Some(marks) = window.cells.marks.get() else {
+        return 0;
+    };
+    let mut done = 0;
+    for lane in lanes(marked) {
+        if let Some((word, _)) = window.locate(pointer.bits[lane], lane)
+            && marks[word].load(Relaxed) == BOUNDED_WORD
+        {
+            let (bound, all) = (window.cells.word_bound(word), out.bounds_mut());
+            [all.ends[0][lane], all.ends[1][lane]] = bound.ends;
+            all.symbols[lane] = bound.symbol;
+            done |= 1 << lane;
+            out.marks.bounded = done;
+        }
+    }
+    done
 }
 
 /// Reads each lane's bits and marks with `read`, and gives the lanes to redo and those that are open.

@@ -6,7 +6,7 @@ use super::Wave;
 use crate::interpreter::group::Group;
 use crate::interpreter::lane::{Environment, Kind, is_placed_by_compiler};
 use crate::interpreter::memory::atomics::{Contention, Update};
-use crate::interpreter::memory::cells::{Byte, mark};
+use crate::interpreter::memory::cells::Byte;
 use crate::interpreter::memory::{Direction, Memory, Place, resolve};
 use crate::interpreter::program::{Bounds, Root, Step, Transfer};
 use crate::interpreter::register::{Datum, LANES, Register, lanes, lanes_where};
@@ -100,6 +100,9 @@ impl Wave<'_> {
             let value = target.map_or(Datum::exact(0), |(place, _)| place.read(transfer.width));
             out.set(lane, value.open_if(pointer.get(lane).has_open_bits()));
         }
+        if transfer.is_volatile {
+            self.note_poll(transfer, step);
+        }
         Ok(())
     }
 
@@ -107,7 +110,7 @@ impl Wave<'_> {
     fn note_open_address(&self, group: &Group, transfer: &Transfer, deciding: &[&Register]) {
         let open = deciding
             .iter()
-            .fold(0, |open, it| open | it.marks.open | it.marks.any_nan);
+            .fold(0, |open, it| open | it.marks.open_bits());
         if open & self.frame.active != 0 {
             self.open_memory(
                 group,
@@ -192,7 +195,8 @@ impl Wave<'_> {
             let Some((place, (space, address))) =
                 target(memory, transfer, args[0], lane, direction)?
             else {
-                self.result.set(lane, Datum::exact(0).open_if(pointer.open));
+                self.result
+                    .set(lane, Datum::exact(0).open_if(pointer.has_open_bits()));
                 continue;
             };
             let history = match space {
@@ -219,7 +223,7 @@ impl Wave<'_> {
             }
             self.result.set(
                 lane,
-                old.open_if(pointer.open || contention.old_value || distrusted),
+                old.open_if(pointer.has_open_bits() || contention.old_value || distrusted),
             );
         }
         if misjudged {
@@ -228,7 +232,29 @@ impl Wave<'_> {
         if update != Update::Load {
             self.note_open_address(group, transfer, &args[..1]);
         }
+        if step.result.is_some() {
+            self.note_poll(transfer, step);
+        }
         Ok(())
+    }
+
+    /// Notes a read that can see another group's store. One that learns nothing new is a poll.
+    fn note_poll(&mut self, transfer: &Transfer, step: &Step) {
+        if matches!(transfer.space, AddressSpace::LOCAL | AddressSpace::PRIVATE) {
+            return;
+        }
+        let lane = self.frame.active.trailing_zeros() as usize;
+        let address = self.registers.get(step.args[0]).bits[lane];
+        let read = (
+            address.wrapping_add(transfer.offset),
+            self.result.bits[lane],
+        );
+        if self.last_reads.contains(&read) {
+            self.polls += 1;
+        } else {
+            self.last_reads.rotate_right(1);
+            self.last_reads[0] = read;
+        }
     }
 
     /// Copies bytes from the space `from`, or else repeats one byte.
@@ -256,15 +282,11 @@ impl Wave<'_> {
             bytes.clear();
             match from {
                 Some(space) => {
-                    let open = if source.get(lane).open { mark::OPEN } else { 0 };
+                    let open = source.get(lane).has_open_bits();
                     let source = place(space, source, Direction::Load)?;
-                    let read = (0..length).map(|index| source.byte(index));
-                    bytes.extend(read.map(|byte| Byte {
-                        marks: byte.marks | open,
-                        ..byte
-                    }));
+                    bytes.extend(source.bytes_for(target, length).map(|it| it.open_if(open)));
                 }
-                None => bytes.resize(length as usize, Byte::of(source.get(lane), 0)),
+                None => bytes.resize(length as usize, Byte::of(source.get(lane), 0, 1)),
             }
             (0..)
                 .zip(&bytes)

@@ -45,6 +45,6 @@ pub(super) fn address(access: BufferAccess, args: [Datum; 7], lane: usize) -> Da
         },
         poison: args.iter().any(|arg| arg.poison),
         open: args.iter().any(|arg| arg.has_open_bits()),
-        any_nan: false,
+        ..Datum::default()
     }
 }

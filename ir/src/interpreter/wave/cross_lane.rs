@@ -17,7 +17,7 @@ pub(super) fn run(
     let varies = |operand: &Register| {
         lanes(active).any(|lane| operand.get(lane).bits != operand.get(first).bits)
     };
-    let uncertain = chosen.open || varies(selector);
+    let uncertain = chosen.has_open_bits() || varies(selector);
     let by_selector = |datum: Datum| datum.open_if(uncertain).poison_if(chosen.is_undefined());
     let uniform = match operation {
         CrossLane::Ballot(width) => {
@@ -25,7 +25,7 @@ pub(super) fn run(
             Datum {
                 bits: u128::from(value.truth() & active) & ones(width),
                 undef: u128::from(undefined) & ones(width),
-                open: value.marks.open & active != 0,
+                open: value.marks.open_bits() & active != 0,
                 ..Datum::default()
             }
         }

@@ -2,13 +2,15 @@
 
 use super::Wave;
 use crate::AddressSpace;
+use crate::interpreter::bounds::Bounding;
+use crate::interpreter::bounds::interval::Interval;
 use crate::interpreter::group::Group;
 use crate::interpreter::lane::format::Format;
 use crate::interpreter::memory::{Direction, resolve};
 use crate::interpreter::program::{Detail, Graphics, Operand, TextureAccess};
 use crate::interpreter::register::{Datum, Register, lanes, signed};
 use crate::interpreter::report::{FaultKind, Stop};
-use crate::interpreter::stage::{Export, WaveInputs};
+use crate::interpreter::stage::{Export, Sampler, Texture, WaveInputs};
 
 /// The components of each buffer data format whose components are alike, and their bits.
 const FORMATS: [(u32, usize, u32); 10] = [
@@ -72,13 +74,12 @@ impl<'a> Wave<'a> {
                 channel,
                 lanes: active,
                 values: first.bits.map(|bits| bits as u32),
-                open: first.marks.open,
-                undefined: first.marks.poison | first.marks.unusual,
+                marked: (first.marks.any() & active != 0).then(|| Box::new(first.clone())),
             }),
             Graphics::Discard { ends } => {
                 self.steer_by(group, first, "a discard")?;
                 let discarded = active & !first.truth();
-                self.outputs.uncertain |= first.marks.open & active;
+                self.outputs.uncertain |= first.marks.open_bits() & active;
                 self.outputs.live &= !discarded;
                 for frame in self
                     .callers
@@ -124,14 +125,14 @@ impl<'a> Wave<'a> {
                         let datum = place.read(width);
                         let bits = convert(datum.bits, width, number).ok_or_else(refusal)?;
                         Datum::exact(bits.into())
-                            .open_if(datum.open)
+                            .open_if(datum.has_open_bits())
                             .poison_if(datum.is_undefined())
                     }
                     1 => Datum::exact(one.into()),
                     7 if address != 0 => Datum::exact(one.into()),
                     _ => Datum::exact(0),
                 };
-                out.set(lane, datum.open_if(addresses.get(lane).open));
+                out.set(lane, datum.open_if(addresses.get(lane).has_open_bits()));
             }
         }
         self.texel = texel;
@@ -158,7 +159,9 @@ impl<'a> Wave<'a> {
         let word = |arg: usize, lane: usize| args[arg].bits[lane] as u32;
         let pair = |arg: usize, lane| [arg, arg + 1].map(|arg| f32::from_bits(word(arg, lane)));
         let marks = |of: fn(&Register) -> u64| args.iter().fold(0, |all, arg| all | of(arg));
-        let open = marks(|arg| arg.marks.open);
+        let open = marks(|arg| arg.marks.open_bits());
+        let unbounded = marks(|arg| arg.marks.open | arg.marks.any_nan);
+        let is_bounding = self.launch.options.bounding != Bounding::None;
         let undefined = marks(|arg| arg.marks.poison | arg.marks.unusual);
         // How exact the weights of a filter are is up to the hardware.
         let is_filtered = sampler.is_some_and(|it| it.blends_texels || it.blends_levels.is_some());
@@ -201,11 +204,52 @@ impl<'a> Wave<'a> {
                         .map(f32::to_bits)
                 }
             };
-            for (out, bits) in self.texel.iter_mut().zip(channels) {
-                let datum = Datum::exact(bits.into()).open_if((open | !active) & sources != 0);
+            let is_open = (open | !active) & sources != 0;
+            let bounds = match (access, sampler) {
+                _ if !is_bounding || !is_open => None,
+                _ if (unbounded | undefined | !active) & sources != 0 => None,
+                (TextureAccess::Sample(detail), Some(sampler)) => {
+                    sample_bounds(texture, sampler, detail, &args, lane)
+                }
+                _ => None,
+            };
+            for (channel, out) in self.texel.iter_mut().enumerate() {
+                let likely = Datum::exact(channels[channel].into()).open_if(is_open);
+                let datum = bounds.map_or(likely, |it| it[channel].bound(likely, Format::Single));
                 out.set(lane, datum.poison_if(undefined & active & sources != 0));
             }
         }
         Ok(())
     }
+}
+
+/// All that a lane may sample, where `args` are those of [`Wave::texture`] and none is open.
+fn sample_bounds(
+    texture: &Texture,
+    sampler: Sampler,
+    detail: Detail,
+    args: &[&Register],
+    lane: usize,
+) -> Option<[Interval; 4]> {
+    let number = |arg: usize, lane: usize| Interval::of(args[arg].get(lane), Format::Single);
+    let pair = |arg: usize, lane: usize| Some([number(arg, lane)?, number(arg + 1, lane)?]);
+    let combine = |a: Interval, b: Interval, sign: f64| {
+        Interval::of_corners([a, b, Interval::point(sign)], |[a, b, sign]| a + sign * b)
+    };
+    let level = match detail {
+        Detail::Unnormalized => None,
+        Detail::Level => Some(number(2, lane)?),
+        Detail::Steps => Some(texture.level_of_detail_bounds([pair(2, lane)?, pair(4, lane)?])?),
+        Detail::Implicit if sampler.blends_levels.is_none() => Some(Interval::point(0.0)),
+        Detail::Implicit => {
+            let corner = lane & !3;
+            let step = |next: usize| {
+                let ([s, t], [x, y]) = (pair(0, corner)?, pair(0, corner + next)?);
+                Some([combine(x, s, -1.0)?, combine(y, t, -1.0)?])
+            };
+            let own = texture.level_of_detail_bounds([step(1)?, step(2)?])?;
+            Some(combine(number(2, lane)?, own, 1.0)?)
+        }
+    };
+    texture.sample_bounds(sampler, pair(0, lane)?, level)
 }

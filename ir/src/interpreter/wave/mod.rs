@@ -14,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
 
+use super::bounds::affine::Forms;
 use super::group::{Group, Launch};
 use super::influence::Influence;
 use super::memory::{Memory, Private, resolve};
@@ -25,6 +26,8 @@ use crate::{AddressSpace, FunctionId, Location};
 
 /// How many instructions a wavefront runs before others get a turn, since it could be waiting for them.
 const TIME_SLICE: u64 = 10_000;
+/// After this many polls in a turn, a wavefront is taken to wait for another work-group.
+const PATIENCE: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -102,6 +105,13 @@ pub(super) struct Wave<'a> {
     pub instructions: u64,
     /// How many barriers it has reached.
     barriers: u32,
+    /// The addresses and values of its last few atomic or volatile reads of global memory.
+    last_reads: [(u64, u64); 8],
+    /// How many reads have repeated one of those.
+    polls: u32,
+    forms: Forms,
+    /// The lanes whose values get such forms.
+    focus: Mask,
     /// Where the last step or terminator was read.
     location: Option<Location>,
     /// The channels of the last texel or formatted element.
@@ -145,6 +155,10 @@ impl<'a> Wave<'a> {
             state: State::Finished,
             instructions: 0,
             barriers: 0,
+            last_reads: Default::default(),
+            polls: 0,
+            forms: Forms::default(),
+            focus: Mask::MAX,
             location: None,
             texel: vec![Register::zeros(); 4],
             outputs: WaveOutputs::default(),
@@ -158,16 +172,27 @@ impl<'a> Wave<'a> {
         self.outputs.live = self.present;
         if let Some(inputs) = self.inputs(group) {
             (self.present, self.outputs.live) = (inputs.lanes, inputs.live);
+            self.focus = inputs.focus;
         }
         self.frame = Frame::new(self.launch.dispatch.kernel, self.present, 0);
         self.callers.clear();
         self.barriers = 0;
+        self.last_reads = Default::default();
+        self.polls = 0;
+        self.forms.clear();
         (self.private.height, self.state, self.instructions) = (0, State::Ready, 0);
     }
 
     /// Runs until a barrier, the end of the kernel, or the end of its turn.
     pub fn run(&mut self, group: &Group) -> Result<(), Box<Fault>> {
         self.advance(group).map_err(|stop| self.fault(group, stop))
+    }
+
+    /// Whether it seems to wait for another work-group. Asking starts the count of polls again.
+    pub fn take_waiting(&mut self) -> bool {
+        let is_waiting = self.polls >= PATIENCE;
+        self.polls %= PATIENCE;
+        is_waiting
     }
 
     /// Its number within the launch.
@@ -213,7 +238,7 @@ impl<'a> Wave<'a> {
             }
             let node = self.node(self.frame.node);
             if self.frame.step == 0 {
-                if self.instructions > turn_ends {
+                if self.instructions > turn_ends || self.polls >= PATIENCE {
                     return Ok(());
                 }
                 self.count(node)?;
@@ -374,7 +399,7 @@ impl<'a> Wave<'a> {
             self.frame.node,
         );
         self.steer_by(group, condition, "a branch")?;
-        let open = (condition.marks.open | condition.marks.any_nan) & active;
+        let open = condition.marks.open_bits() & active;
         if open != 0 {
             match self
                 .frame

@@ -1,16 +1,18 @@
 //! Runs one step for the active lanes.
 
 use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
 
 use super::{Wave, buffer, cross_lane};
-use crate::AddressSpace;
+use crate::interpreter::bounds::Bounding;
 use crate::interpreter::group::Group;
 use crate::interpreter::lane::{quick, repack};
 use crate::interpreter::program::{Action, Id, Step};
 use crate::interpreter::register::{Datum, LANES, Register, lanes};
 use crate::interpreter::report::{FaultKind, Stop};
+use crate::{AddressSpace, Op};
 
 impl Wave<'_> {
     /// Lanes that are not live write nothing but their own variables.
@@ -29,9 +31,20 @@ impl Wave<'_> {
         let args = registers.first_three(&step.args);
         match &step.action {
             Action::Compute(operation) => {
-                for lane in lanes(quick::run(operation, args, out) & active) {
-                    let result = operation.evaluate(args.map(|arg| arg.get(lane)));
-                    out.set(lane, result.map_err(|stop| stop.in_lane(lane))?);
+                let mut redo = quick::run(operation, args, out);
+                let is_affine = operation.environment.bounding == Bounding::Affine;
+                let narrowed = if is_affine { self.focus } else { 0 };
+                redo |= narrowed & out.marks.bounded;
+                for lane in lanes(redo & active) {
+                    let args = args.map(|arg| arg.get(lane));
+                    let mut result = operation.evaluate(args).map_err(|it| it.in_lane(lane))?;
+                    if narrowed >> lane & 1 != 0 {
+                        result = self.forms.narrow(operation, args, result);
+                    }
+                    if operation.op == Op::Freeze && args[0].is_undefined() {
+                        self.launch.froze_undefined.store(true, Relaxed);
+                    }
+                    out.set(lane, result);
                 }
             }
             &Action::Repack { from, start, to } => {

@@ -2,7 +2,7 @@
 
 use approx::abs_diff_eq;
 
-use super::{BLOCK, Difference, Differences};
+use super::differences::{BLOCK, Difference, Differences};
 use crate::launch::{BufferSpec, Expectation, Expected};
 use crate::{Buffer, ElementType, Error, Finding, Status};
 

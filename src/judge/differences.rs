@@ -1,37 +1,31 @@
-//! Judges buffers: against a launch file's `expect`, or against the interpreter's.
-
-mod engines;
-mod expect;
-
-pub(crate) use engines::{compare_engines, excuse_wrong_values};
-pub(crate) use expect::check_expectation;
+//! The elements of a buffer that differ, and the finding that lists them.
 
 use crate::launch::BufferSpec;
 use crate::{Diagnostic, Finding, Mismatch, Status};
 
 /// Elements are compared this many at a time, and looked at singly only where they differ.
-const BLOCK: usize = 256;
+pub(super) const BLOCK: usize = 256;
 
 /// How many differing elements a finding lists.
 const LISTED: usize = 8;
 
 #[derive(Clone, Copy)]
-struct Difference {
-    index: usize,
-    expected: u64,
-    actual: u64,
+pub(super) struct Difference {
+    pub index: usize,
+    pub expected: u64,
+    pub actual: u64,
 }
 
 /// The first few elements that differ, and how many do.
 #[derive(Default)]
-struct Differences {
-    first: Vec<Difference>,
+pub(super) struct Differences {
+    pub first: Vec<Difference>,
     last_index: usize,
     count: usize,
 }
 
 impl Differences {
-    fn push(&mut self, difference: Difference) {
+    pub fn push(&mut self, difference: Difference) {
         if self.first.len() < LISTED {
             self.first.push(difference);
         }
@@ -40,7 +34,7 @@ impl Differences {
     }
 
     /// The finding for them, if there are any. `expects` says who wants the other value.
-    fn finding(&self, spec: &BufferSpec, status: Status, expects: &str) -> Option<Finding> {
+    pub fn finding(&self, spec: &BufferSpec, status: Status, expects: &str) -> Option<Finding> {
         let (first, ty) = (self.first.first()?, spec.ty);
         let mismatch = Mismatch {
             buffer: spec.label.clone(),

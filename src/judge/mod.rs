@@ -1,0 +1,58 @@
+//! Judges results: against a launch file's `expect`, or against the interpreter's.
+//!
+//! [`value`] holds the rules for one scalar, which are the same for [`buffers`] and [`exports`].
+
+mod buffers;
+mod differences;
+mod expect;
+mod exports;
+mod tally;
+mod undefined;
+mod value;
+
+use wavestep_ir::interpreter::Bounding;
+
+pub(crate) use buffers::{Comparison, excuse_wrong_values};
+pub(crate) use expect::check_expectation;
+pub(crate) use exports::{Disagreement, WaveJudgement};
+pub(crate) use tally::{Tally, no_evidence};
+pub(crate) use undefined::{Undefined, has_never_written};
+pub(crate) use value::Verdict;
+
+use crate::Options;
+
+/// The instructions, counted for each lane, that one launch may spend on affine arithmetic.
+pub(crate) const AFFINE_BUDGET: u64 = 1 << 26;
+
+/// How the interpreter runs. Bounds cost time, so they are computed only once values differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Reference {
+    pub strict_fp: bool,
+    pub bounding: Bounding,
+}
+
+impl Reference {
+    pub fn first(options: &Options) -> Self {
+        Self {
+            strict_fp: options.strict_fp,
+            bounding: Bounding::None,
+        }
+    }
+
+    /// The run that could settle what this one left in doubt. Only a binary that `is_ours` was told
+    /// of `--strict-fp`, so no other is held to it.
+    pub fn next(self, tally: &Tally, is_ours: bool) -> Option<Self> {
+        let strict_fp = self.strict_fp && is_ours;
+        let is_loosened = strict_fp != self.strict_fp && tally.worst() > Verdict::Same;
+        let has_open = tally[Verdict::Allowed] + tally[Verdict::Inconclusive] > 0;
+        let bounding = match self.bounding {
+            Bounding::None if has_open || is_loosened => Bounding::Intervals,
+            Bounding::Intervals if tally.worst() == Verdict::Inconclusive => Bounding::Affine,
+            _ => return None,
+        };
+        Some(Self {
+            strict_fp,
+            bounding,
+        })
+    }
+}
