@@ -1,6 +1,7 @@
 //! Compiles each kernel with a family's pipeline, and puts them all into one object.
 
 use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use wavestep_ir::{
     self as ir, ArgumentLayout, Denormals, Function, FunctionId, GlobalId, Module, Origin,
@@ -81,12 +82,8 @@ pub fn compile_all(
     };
     let mut object = ObjectBuilder::new(options.chip, abi);
     let (mut kernels, mut failures, mut dumps) = (Vec::new(), Vec::new(), Vec::new());
-    let is_wanted = |kernel: &Function| {
-        options
-            .only
-            .as_ref()
-            .is_none_or(|only| only.contains(&kernel.name))
-    };
+    let only: Option<HashSet<_>> = options.only.as_ref().map(|it| it.iter().collect());
+    let is_wanted = |kernel: &Function| only.as_ref().is_none_or(|it| it.contains(&kernel.name));
     for (id, kernel) in module.kernels().filter(|(_, kernel)| is_wanted(kernel)) {
         let mut watcher = Watcher {
             module: &watched,
@@ -102,11 +99,12 @@ pub fn compile_all(
     }
     data.write(module, &mut object)?;
     let object = object.finish()?;
+    let entries: HashMap<_, _> = (object.kernels().iter())
+        .map(|it| (&it.info.name, it.entry))
+        .collect();
     for compiled in &mut kernels {
-        let entry = object
-            .kernel(&compiled.name)
-            .ok_or_else(|| Refusal::internal("a kernel is missing from its object"))?
-            .entry;
+        let entry = (entries.get(&compiled.name))
+            .ok_or_else(|| Refusal::internal("a kernel is missing from its object"))?;
         compiled
             .origins
             .iter_mut()

@@ -188,7 +188,8 @@ impl Default for Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Checks {
-    /// A never-written register, LDS word or scratch word reaches a store, address or branch.
+    /// A never-written byte of LDS or scratch memory reaches a store, an address or a branch.
+    /// Registers are always followed.
     pub uninitialized: bool,
     /// Two wavefronts touch the same LDS or global byte with nothing to order them, or a store
     /// overtakes a scalar load. The launch then runs on one thread.

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use crossbeam::utils::CachePadded;
 
 use crate::grid::Grid;
-use crate::scheduler::{Machine, Scheduler};
+use crate::scheduler::{self, Limits, Machine};
 use crate::stage::Collector;
 use crate::{Finding, Options, Outcome, Status, WaveOutputs};
 
@@ -62,16 +62,35 @@ pub(crate) struct Report {
     pub stop: Option<(u64, Status)>,
 }
 
-/// Runs `grid`, with one `machine()` on each thread.
+/// How many work-groups may have started and not ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    /// What the chip holds. Each thread may hold as many, so that none waits for another's room.
+    pub resident: usize,
+    /// What a driver's scratch ring holds, for all threads together.
+    pub ring: usize,
+}
+
+/// Runs `grid`. Each group that runs at one time has a `machine`, which is told its number.
 pub(crate) fn run<M: Machine>(
     grid: &Grid,
     options: &Options,
-    machine: impl Fn() -> M + Sync,
+    capacity: Capacity,
+    machine: impl Fn(u32) -> M + Sync,
     collector: &Collector,
 ) -> Outcome {
-    let threads = thread_count(grid, options);
+    let threads = thread_count(grid, options).min(capacity.ring);
     let queue = Queue::new(grid.groups(), threads, options.progress.clone());
-    let work = || Scheduler::new(machine()).run(grid, &queue);
+    let limits = Limits {
+        budget: options.budget,
+        groups: capacity.resident.min(capacity.ring / threads),
+    };
+    let machines = AtomicU32::new(0);
+    let work = || {
+        scheduler::run(grid, &queue, limits, || {
+            machine(machines.fetch_add(1, Relaxed))
+        })
+    };
     let reports = crossbeam::scope(|scope| {
         // A thread that the host refuses only leaves more groups for the others.
         let spawn = |_| scope.builder().spawn(|_| work()).ok();

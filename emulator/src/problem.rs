@@ -79,6 +79,9 @@ impl Problem {
     }
 }
 
+/// Those that have been found in the current instruction.
+pub(crate) type Problems = Vec<Box<Problem>>;
+
 /// A step finishes its work before it returns a problem that does not stop the launch.
 pub(crate) type Verdict = Result<(), Box<Problem>>;
 

@@ -1,5 +1,6 @@
 //! A loaded program.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
 use wavestep_isa::Chip;
@@ -30,7 +31,7 @@ pub struct Observers<'a> {
 pub struct Program {
     chip: Chip,
     pub(crate) image: Image,
-    kernels: Vec<Kernel>,
+    kernels: HashMap<String, Kernel>,
 }
 
 impl Program {
@@ -47,7 +48,9 @@ impl Program {
         Ok(Self {
             chip,
             image: Image::of_object(object)?,
-            kernels: object.kernels().to_vec(),
+            kernels: (object.kernels().iter().rev())
+                .map(|it| (it.info.name.clone(), it.clone()))
+                .collect(),
         })
     }
 
@@ -57,7 +60,7 @@ impl Program {
         Ok(Self {
             chip,
             image: Image::of_words(words)?,
-            kernels: Vec::new(),
+            kernels: HashMap::new(),
         })
     }
 
@@ -67,7 +70,7 @@ impl Program {
     }
 
     pub(crate) fn kernel(&self, name: &str) -> Result<&Kernel, Error> {
-        let found = self.kernels.iter().find(|kernel| kernel.info.name == name);
+        let found = self.kernels.get(name);
         found.ok_or_else(|| Error(format!("there is no kernel `{name}`")))
     }
 

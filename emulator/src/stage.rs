@@ -6,6 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::FindingKind;
 use crate::problem::{Problem, Verdict};
 
+/// The first export target that is not for pixels.
+pub(crate) const POSITION: u32 = 12;
+pub(crate) const PARAMETER: u32 = 32;
+
 /// For each parameter of a triangle: P0, P10 and P20.
 pub type Parameters = Arc<[[[u32; 4]; 3]]>;
 

@@ -379,6 +379,11 @@ impl Chip {
     pub const fn generation(self) -> Generation {
         self.info().generation
     }
+
+    /// Whether it has a float mode. Before Evergreen, denormals are always flushed.
+    pub fn can_keep_denormals(self) -> bool {
+        !matches!(self.generation(), Generation::R600 | Generation::R700)
+    }
 }
 
 impl fmt::Display for Chip {

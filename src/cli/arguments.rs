@@ -87,7 +87,7 @@ pub struct Diff {
     /// Give the emulator this binary instead of our backend's
     #[arg(long, value_name = "FILE")]
     object: Option<PathBuf>,
-    /// Relative tolerance for floats that depend on a choice the IR leaves open [default: 1e-4 for f32]
+    /// Pass a float that depends on a choice the IR leaves open if it is this near, even outside its bound
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     tolerance: Option<f64>,
     #[command(flatten)]
@@ -262,7 +262,7 @@ enum EngineName {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Check {
-    /// A never-written value reaches a store, an address or a branch
+    /// Never-written LDS or scratch memory reaches a result; registers are always followed
     Uninitialized,
     /// Wavefronts touch the same memory with nothing to order them
     Races,

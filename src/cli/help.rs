@@ -9,7 +9,7 @@ Exit status:
   0  all is well
   1  a wrong value, a fault of the program, or a finding
   2  input that cannot be used
-  3  no verdict: a feature is unsupported, or a comparison inconclusive";
+  3  no verdict: a feature is unsupported, or a comparison proves nothing";
 
 pub const RUN: &str = "\
 Examples:

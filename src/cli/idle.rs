@@ -22,7 +22,11 @@ pub fn refuse_idle_flags(options: &Options, parts: Parts) -> Result<(), Error> {
             "--strict-fp",
             options.strict_fp && (has_llc || !parts.interpreter),
         ),
-        ("--verify", backend.verify),
+        // The interpreter takes only IR that verifies.
+        (
+            "--verify",
+            backend.verify && (parts.emulator || !parts.interpreter),
+        ),
         ("--inject", backend.inject.is_some()),
         ("--print-after", !backend.print_after.is_empty()),
     ];

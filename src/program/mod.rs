@@ -96,7 +96,10 @@ impl Program {
             "s" => {
                 let source = input.text()?;
                 let assembly = assemble(&source, target)?;
-                Binary::Object(assembly.object, Lines::Assembly(source, assembly.origins))
+                Binary::Object(
+                    assembly.object,
+                    Lines::of_assembly(source, assembly.origins),
+                )
             }
             "o" | "hsaco" | "co" | "so" => Binary::Object(read_object(input)?, Lines::Unknown),
             "bin" | "hex" => Binary::Words(read_words(input)?),
@@ -120,8 +123,8 @@ impl Ir {
         let default = if is_for_r600 { Abi::R600 } else { Abi::Mesa };
         let mut module = wavestep_ir::read(&source.text, default)
             .map_err(|error| Error::invalid(error.message).at(source.span(error.span)))?;
-        // A function that names no mode takes the family's usual one, as it does under `r600--`.
-        if is_for_r600 {
+        // A function that names no mode takes the chip's only one, as it does under `r600--`.
+        if target.is_some_and(|it| !it.can_keep_denormals()) {
             for function in module
                 .functions
                 .values_mut()

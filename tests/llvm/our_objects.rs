@@ -1,5 +1,7 @@
 //! Our backend on what clang writes, and its objects in LLVM's tools.
 
+use wavestep_isa::object::CodeObject;
+
 use crate::support::Folder;
 use crate::{amdhsa_ir, each_workload, tool};
 
@@ -100,4 +102,33 @@ fn clang_takes_the_launch_files_options_and_reports_its_own_errors() {
         .exits(2)
         .says("p.cl:2:8")
         .says("undeclared identifier");
+}
+
+#[test]
+fn our_assembly_means_the_same_to_llvm_mc() {
+    let folder = Folder::new();
+    let halves = ["2.0", "-0.5", "0xH0001", "0xHFFF0", "3.0"].iter().zip(0..).map(|(half, at)| {
+        format!("%sum{at} = fadd half %x, {half}\nstore volatile half %sum{at}, ptr addrspace(1) %out\n")
+    });
+    let halves = format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, half %x) {{\n{}ret void\n}}",
+        halves.collect::<String>()
+    );
+    let generated = (0..60).map(|seed| wavestep::Case::generate(seed, &Default::default()).program);
+    for program in generated.chain([halves]) {
+        folder.write("p.ll", &program);
+        folder.wavestep("compile p.ll -o ours.o").exits(0);
+        folder.wavestep("compile p.ll -S -o p.s").exits(0);
+        tool(
+            &folder,
+            "llvm-mc-19 -triple=amdgcn-mesa-mesa3d -mcpu=tahiti -filetype=obj p.s -o theirs.o",
+        );
+        let [ours, theirs] = ["ours.o", "theirs.o"].map(|it| {
+            let object = CodeObject::read(&std::fs::read(folder.path(it)).unwrap()).unwrap();
+            object.sections()[object.kernels()[0].entry.section]
+                .data
+                .clone()
+        });
+        assert!(ours == theirs, "{program}");
+    }
 }

@@ -139,15 +139,8 @@ fn rare_paths(workload: &str) -> Option<String> {
     }
 }
 
-fn first_finding(folder: &Folder, launch: &str, need: Need) -> String {
-    let check = if need == Need::Register {
-        ""
-    } else {
-        "--check races"
-    };
-    let run = folder.wavestep(&format!(
-        "run {launch} --program changed.o --threads 1 {check}"
-    ));
+fn first_finding(folder: &Folder, launch: &str) -> String {
+    let run = folder.wavestep(&format!("run {launch} --program changed.o --threads 1"));
     run.stderr.split(['[', ']']).nth(1).unwrap_or("").to_owned()
 }
 
@@ -202,7 +195,7 @@ fn each_weakened_wait_is_reported_or_was_not_needed() {
             ];
             let launches = launches.iter().take(1 + usize::from(rare.is_some()));
             let finding = launches
-                .map(|it| first_finding(folder, it, need))
+                .map(|it| first_finding(folder, it))
                 .find(|it| !it.is_empty());
             let expected = match need {
                 Need::None => "",

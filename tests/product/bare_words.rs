@@ -136,7 +136,7 @@ fn an_instruction_that_the_chip_lacks_is_a_finding() {
     let folder = bare(
         "buffer_store_dwordx3 v[1:3], off, s[0:3], 0",
         "['_']",
-        "",
+        "v1 = 1, v2 = 2, v3 = 3",
         "",
     );
     folder
@@ -156,8 +156,24 @@ fn an_instruction_that_the_chip_lacks_is_a_finding() {
 }
 
 #[test]
+fn the_padding_of_a_vector_of_three_need_not_be_written() {
+    let store = |opcode: &str, registers: &str| {
+        let code = format!("v_mov_b32 v0, 0\n{opcode}, off, s[0:3], 0\ns_endpgm");
+        bare(&code, "['_', '_', '_', '_']", registers, "").wavestep("run l.toml")
+    };
+    store("buffer_store_dwordx4 v[4:7]", "v4 = 1, v5 = 1, v6 = 1").exits(0);
+    store("buffer_store_dwordx4 v[4:7]", "v4 = 1, v5 = 1, v7 = 1")
+        .exits(1)
+        .says("stores v6");
+    store("buffer_store_dwordx2 v[4:5]", "v4 = 1")
+        .exits(1)
+        .says("error[uninitialized]");
+}
+
+#[test]
 fn opt_in_checks_run_only_on_request() {
-    let unwritten = bare("", "['_']", "", "");
+    let read = "s_mov_b32 m0, -1\nds_read_b32 v1, v0\ns_waitcnt 0";
+    let unwritten = bare(read, "['_']", "", "lds = 4");
     unwritten.wavestep("run l.toml").exits(0);
     unwritten
         .wavestep("run l.toml --check uninitialized")

@@ -168,7 +168,7 @@ fn a_failure_leaves_the_output_file_as_it_was() {
     folder
         .wavestep("asm bad.s -o ./bad.s")
         .exits(2)
-        .says("is the input");
+        .says("is an input");
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
 }
 

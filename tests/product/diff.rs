@@ -54,31 +54,77 @@ fn any_nan_equals_any_nan() {
 }
 
 #[test]
-fn an_open_value_has_a_tolerance_and_beyond_it_no_verdict() {
-    let (near, far) = (3f32.to_bits() + 2, 3.1f32.to_bits());
-    diff(OPEN, "f32", near, "")
-        .exits(0)
-        .prints("1 value within tolerance");
-    diff(OPEN, "f32", near, "--tolerance 0").exits(3);
-    diff(OPEN, "u32", near, "").exits(3);
+fn an_open_value_is_wrong_outside_its_bound() {
+    let (near, far) = (3f32.to_bits() + 2, 3f32.to_bits() + 200);
+    for ty in ["f32", "u32"] {
+        diff(OPEN, ty, near, "").exits(0).prints("1 within bounds");
+        diff(OPEN, ty, far, "").exits(1);
+    }
     diff(OPEN, "f32", far, "")
+        .exits(1)
+        .says("the IR allows 2.99999");
+    diff(OPEN, "f32", near, "--tolerance 0").exits(3);
+    diff(OPEN, "f32", 3.1f32.to_bits(), "--tolerance 0.05").exits(0);
+}
+
+#[test]
+fn each_open_choice_has_its_own_bound() {
+    for (body, value, allowed_ulps, wrong_ulps) in [
+        (
+            "%r = call float @llvm.fmuladd.f32(float %x, float %x, float %x)",
+            0.1f32.mul_add(0.1, 0.1),
+            0,
+            2,
+        ),
+        ("%r = fdiv arcp float 1.0, %x", 10.0, 3, 6),
+        ("%r = call float @llvm.amdgcn.rcp.f32(float %x)", 10.0, 1, 4),
+        (
+            "%r = call float @llvm.exp.f32(float %x)",
+            0.1f32.exp(),
+            3,
+            8,
+        ),
+        (
+            "%q = fdiv afn float 1.0, %x\n%r = fmul float %q, 0x3E112E0BE0000000",
+            1e-8,
+            2,
+            12,
+        ),
+    ] {
+        diff(body, "f32", value.to_bits() + allowed_ulps, "").exits(0);
+        diff(body, "f32", value.to_bits() + wrong_ulps, "").exits(1);
+        diff(body, "f32", (-value).to_bits(), "").exits(1);
+    }
+}
+
+#[test]
+fn a_bound_survives_memory() {
+    let body = "%slot = alloca float, addrspace(5)
+          %q = fdiv afn float 1.0, %x
+          store float %q, ptr addrspace(5) %slot
+          %r = load float, ptr addrspace(5) %slot";
+    diff(body, "f32", 10f32.to_bits() + 1, "").exits(0);
+    diff(body, "f32", 10f32.to_bits() + 50, "").exits(1);
+}
+
+#[test]
+fn what_cannot_be_bounded_has_no_verdict() {
+    // The quotient may lie on either side of 10.
+    let body = "%q = fdiv afn float 1.0, %x
+          %less = fcmp olt float %q, 10.0
+          %r = select i1 %less, float 1.0, float 5.0";
+    diff(body, "f32", 5f32.to_bits(), "").exits(0);
+    diff(body, "f32", 1f32.to_bits(), "")
         .exits(3)
-        .says("warning[inconclusive]")
-        .prints("inconclusive");
-    diff(OPEN, "f32", far, "--tolerance 0.05").exits(0);
+        .says("warning[inconclusive]");
+    diff(body, "f32", 6f32.to_bits(), "").exits(1);
 }
 
 #[test]
-fn strict_fp_closes_the_choice() {
+fn strict_fp_binds_no_binary_but_ours() {
     diff(OPEN, "f32", 3f32.to_bits(), "--strict-fp").exits(0);
-    diff(OPEN, "f32", 3f32.to_bits() + 2, "--strict-fp").exits(1);
-}
-
-#[test]
-fn an_undefined_value_may_be_anything() {
-    diff("%r = fadd float %x, poison", "f32", 0x1234_5678, "")
-        .exits(0)
-        .prints("1 value undefined");
+    diff(OPEN, "f32", 3f32.to_bits() + 2, "--strict-fp").exits(0);
+    diff(OPEN, "f32", 3f32.to_bits() + 200, "--strict-fp").exits(1);
 }
 
 #[test]

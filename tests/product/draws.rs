@@ -352,7 +352,7 @@ fn diff_names_the_first_wrong_pixel_and_draws_the_differences() {
     run.says(
         "pixel (0, 1), of triangle 0, is [1.0, 1.0, 1.0, 1.0], but the interpreter gives [1.5,",
     )
-    .says("12 of 16 pixels");
+    .says("12 outputs differ, in 16 pixels");
     for name in [
         "color0.png",
         "color0.npy",

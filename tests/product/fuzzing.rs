@@ -79,3 +79,46 @@ fn an_llc_that_hangs_or_crashes_is_a_failure_of_its_own() {
         run.exits(1).prints("2  compiler-failure").prints(signature);
     }
 }
+
+#[test]
+fn no_compiler_inherits_the_results_of_another() {
+    let folder = Folder::new();
+    let build = |status: u8| {
+        folder.write("llc", format!("#!/bin/sh\nexit {status}\n"));
+        Run::of(&mut folder.command("chmod", "+x llc")).exits(0);
+    };
+    let fuzz = || {
+        folder
+            .wavestep("fuzz --seeds 0..2 --llc ./llc --out a")
+            .exits(1)
+    };
+    build(1);
+    fuzz().says("ran 2 programs");
+    build(2);
+    fuzz().says("ran 2 programs").prints("tahiti-llc-");
+    fuzz().says("has 2 of these seeds");
+    build(1);
+    fuzz()
+        .says("has 2 of these seeds")
+        .prints("tahiti-llc: 2 programs");
+    let merged = folder.wavestep("fuzz --merge a a --out all").exits(1);
+    assert_eq!(
+        merged.stdout.matches("2 programs, 2 failed").count(),
+        2,
+        "{merged}"
+    );
+}
+
+#[test]
+fn a_folder_that_names_no_compiler_opens_whole_and_vouches_for_none() {
+    let folder = Folder::new();
+    std::fs::create_dir_all(folder.path("old/tahiti/done")).unwrap();
+    let line = r#"{"failure":null,"generator":1,"inconclusive":false,"reached":[],"seed":0,"size":90,"version":1}"#;
+    folder.write("old/tahiti/done/0-0.jsonl", line);
+    folder
+        .wavestep("fuzz --seeds 0..2 --out old")
+        .exits(0)
+        .says("ran 2 programs");
+    let merged = folder.wavestep("fuzz --merge old --out all").exits(0);
+    merged.prints("tahiti: 1 programs").prints(": 2 programs");
+}

@@ -10,6 +10,7 @@ mod copy;
 mod debugging;
 mod diff;
 mod draws;
+mod evidence;
 mod expectations;
 mod fuzzing;
 mod getting_started;
@@ -18,6 +19,7 @@ mod launch_errors;
 mod manual;
 mod nesting;
 mod odd_vectors;
+mod safe_defaults;
 mod samples;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,6 +1,7 @@
 //! Says which operations the R600 family has, and how each of the others is spelled out.
 
-use wavestep_ir::{AddressSpace, BinaryOp, Function, Intrinsic, Op, Type, Value};
+use wavestep_ir::{AddressSpace, BinaryOp, Denormals, Function, Intrinsic, Op, Type, Value};
+use wavestep_isa::Chip;
 
 use crate::build::{Builder, Expr, Legalizer, Request};
 use crate::expand::{self, integer, soft_float, wide};
@@ -50,6 +51,26 @@ impl Legalizer for R600Legalizer {
             _ => return None,
         })
     }
+}
+
+/// Refuses arithmetic on floats in a mode that keeps denormals, where the chip would flush them.
+pub fn refuse_denormals(function: &Function, chip: Chip) -> Result<()> {
+    if chip.can_keep_denormals() || function.denormals_f32 == Denormals::FLUSHED {
+        return Ok(());
+    }
+    let mut insts = function.insts().map(|value| &function[value]);
+    let arithmetic = insts.find(|inst| {
+        let computes = match inst.op {
+            Op::Intrinsic(intrinsic) => !matches!(intrinsic, Intrinsic::Export | Intrinsic::Fabs),
+            Op::Binary(_) | Op::FCmp(_) => true,
+            _ => false,
+        };
+        computes && inst.args.iter().any(|&arg| function[arg].ty == Type::F32)
+    });
+    arithmetic.map_or(Ok(()), |inst| {
+        let what = format_args!("a float mode that keeps denormals on {chip}, which flushes them");
+        Err(Refusal::unsupported(what, inst.location))
+    })
 }
 
 /// Refuses what the family has no means for. A double may be moved, as its two words.

@@ -3,7 +3,7 @@
 use wavestep_ir::{Cfg, FunctionId, Module};
 
 use super::allocate::{Limits, allocate};
-use super::legalizer::{R600Legalizer, refuse_missing};
+use super::legalizer::{R600Legalizer, refuse_denormals, refuse_missing};
 use super::machine::{Inst, Op, Source};
 use super::select::{Setting, select};
 use super::{arrays, coalesce, control, description, emit, inject, resources, stage};
@@ -41,6 +41,7 @@ pub fn run(
     // An array with a variable index goes on the register stack instead of being promoted.
     let scalar = passes::to_scalars(module, kernel, context, 0, watch)?;
     refuse_missing(&scalar.function)?;
+    refuse_denormals(&scalar.function, chip)?;
     let source = &module.functions[kernel];
     let (function, pixel_inputs) = match source.convention.is_shader() {
         true => stage::bind(context, module, [source, &scalar.function], chip)?,

@@ -1,4 +1,6 @@
-//! The parts of the opt-in checks that do not depend on the instruction set.
+//! The parts of the checks that do not depend on the instruction set.
 
+pub(crate) mod excuses;
 pub(crate) mod races;
+pub(crate) mod shadow;
 pub(crate) mod taint;

@@ -80,6 +80,8 @@ pub(crate) struct Cures {
 pub(crate) struct Accesses<'a, S> {
     pub memory: &'a Memory<'a>,
     cures: Cures,
+    /// Whether the only race to report is a read of a write that was outstanding at a barrier.
+    pub only_early_barriers: bool,
     pages: FxHashMap<(Space, u32), Box<[Cell; PAGE_DWORDS]>>,
     /// Each instruction that has touched memory, with its offset.
     sites: Vec<(S, u64)>,
@@ -95,6 +97,7 @@ impl<'a, S: Clone + Display> Accesses<'a, S> {
         Self {
             memory,
             cures,
+            only_early_barriers: false,
             pages: FxHashMap::default(),
             sites: Vec::new(),
             site_numbers: FxHashMap::default(),
@@ -188,7 +191,11 @@ impl<'a, S: Clone + Display> Accesses<'a, S> {
         let acquired = writes
             .filter(|_| role != Role::Plain)
             .fold(known, |time, old| time.max(old.time));
-        let race = unordered.clone().find(|old| old.conflicts_with(&new));
+        let is_early = |old: &Record| {
+            old.action.writes() && old.time <= self.last_barrier && new.action != Action::Store
+        };
+        let is_wanted = |old: &Record| !self.only_early_barriers || is_early(old);
+        let race = (unordered.clone()).find(|old| old.conflicts_with(&new) && is_wanted(old));
         for old in cell.iter_mut().filter(|_| role != Role::CoherentLoad) {
             old.take_if(|old| is_ordered(old) && new.covers(old));
         }

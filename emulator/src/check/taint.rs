@@ -34,6 +34,10 @@ impl Bits {
         }
     }
 
+    pub fn is_zero(self) -> bool {
+        self.value | self.undefined == 0
+    }
+
     /// Whether the undefined bits could decide if it is zero.
     pub fn zero_test_is_undefined(self) -> bool {
         self.undefined != 0 && self.value & !self.undefined == 0

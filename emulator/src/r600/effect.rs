@@ -1,4 +1,4 @@
-//! What steps do to rows and memory, in the terms that the opt-in checks and a tracer need.
+//! What steps do to rows and memory, in the terms that the checks and a tracer need.
 
 use smallvec::SmallVec;
 use wavestep_isa::r600::AluOp;
@@ -23,6 +23,14 @@ pub(super) enum Effect {
     Scatter(Row, IndexedGpr),
     /// The next step steers by a value, as the phrase says.
     Steer(&'static str, Input, Mask),
+    /// The next step exports a value.
+    Export {
+        input: Input,
+        target: u32,
+        channel: usize,
+    },
+    /// A texture is about to be read, at a place whose first coordinate this is.
+    Sample(Input),
     /// The last step touched memory. It stored from `data`, and its results went to `results`.
     Memory {
         data: SmallVec<[Row; 4]>,

@@ -3,7 +3,7 @@
 use wavestep_isa::r600::Channel;
 
 use super::wave::{Mask, Wave, rows};
-use crate::lanes::{Lanes, all_of, each_lane, first_lane};
+use crate::lanes::{Lanes, all_of, each_lane, first_lane, mask_of};
 use crate::problem::{Problem, Verdict};
 use crate::rows::Row;
 use crate::{FindingKind, GprChannel};
@@ -79,6 +79,16 @@ impl IndexedGpr {
     #[inline(always)]
     pub fn row(&self, number: u32) -> Row {
         rows::gpr(number as u8, self.base.channel)
+    }
+
+    /// Each row that one of `lanes` names, with the lanes that do.
+    pub fn rows(&self, numbers: &Lanes, mut lanes: u64) -> impl Iterator<Item = (Row, u64)> {
+        std::iter::from_fn(move || {
+            let number = numbers[each_lane(lanes).next()?];
+            let alike = lanes & mask_of(|lane| numbers[lane] == number);
+            lanes &= !alike;
+            Some((self.row(number), alike))
+        })
     }
 
     /// The row that all `lanes` name, if there are any and they agree.

@@ -6,7 +6,7 @@
 //! - [`control`] executes CF instructions on the control [`stack`].
 //! - [`timing`] describes instructions to the timing model.
 //! - [`worker`] runs wavefronts, one node at a time.
-//! - [`check`] has the opt-in checks, which follow the [`effect`]s that steps declare, as
+//! - [`check`] has the checks that depend on data, which follow the [`effect`]s that steps declare, as
 //!   the [`recorder`] does for a tracer.
 
 mod check;
@@ -27,6 +27,7 @@ use setup::Setup;
 use worker::Worker;
 
 use crate::access::Gds;
+use crate::launch::Capacity;
 use crate::memory::Memory;
 use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
 
@@ -39,6 +40,16 @@ pub(crate) fn run(
 ) -> Result<Outcome, Error> {
     let (mut setup, gds) = (Setup::new(program, dispatch, memory, options)?, Gds::new());
     setup.observers = observers;
-    let worker = || Worker::new(&setup, memory, &gds);
-    Ok(launch::run(&setup.grid, options, worker, &setup.collector))
+    let capacity = Capacity {
+        resident: timing::needs(&setup).resident_groups(setup.chip),
+        ring: usize::MAX,
+    };
+    let worker = |_| Worker::new(&setup, memory, &gds);
+    Ok(launch::run(
+        &setup.grid,
+        options,
+        capacity,
+        worker,
+        &setup.collector,
+    ))
 }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use wavestep_isa::r600::{Alu, AluClauseOp, Cf, Fetch, Flags};
 
 use super::Setup;
+use super::check::Summary;
 use super::effect::Effect;
 use super::translate::Translator;
 use super::wave::Step;
@@ -77,8 +78,9 @@ pub(super) struct Piece {
     pub steps: Vec<Step>,
     /// For each step, its instruction and how many of the piece have been issued with that.
     pub sites: Vec<(Site, u32)>,
-    /// For the opt-in checks: what happens before the step with this position.
+    /// For the checks: what happens before the step with this position.
     pub effects: Vec<(usize, Site, Effect)>,
+    pub summary: Summary,
     /// Its ALU groups or fetches.
     pub issued: u32,
     /// The instructions of each.

@@ -93,7 +93,9 @@ impl<'a> Recorder<'a> {
                 reads.extend(index_of(to, wave));
                 written = reached(to, wave);
             }
-            Effect::Steer(_, input, _) => reads.extend(row_of(input)),
+            Effect::Steer(_, input, _) | Effect::Export { input, .. } | Effect::Sample(input) => {
+                reads.extend(row_of(input))
+            }
             Effect::Memory { data, results } => {
                 reads.extend(data.iter().map(|&row| (row, active)));
                 written.extend(results.iter().map(|&row| (row, active)));

@@ -153,7 +153,7 @@ impl<'a> Setup<'a> {
             MAX_SCRATCH,
             chip,
         )?;
-        let mode = state.resources.float_mode;
+        let mode = state.resources.float_mode * u8::from(chip.can_keep_denormals());
         if mode & 0xf != 0 {
             return Err(Error(format!(
                 "on {chip} the emulator rounds only to nearest"
@@ -214,14 +214,9 @@ impl<'a> Setup<'a> {
         Ok(())
     }
 
-    /// Whether anything follows what steps do.
-    pub fn is_observed(&self) -> bool {
-        self.is_checked() || self.observers.tracer.is_some()
-    }
-
-    /// Whether an opt-in check does.
+    /// Whether a check follows every access to memory.
     pub fn is_checked(&self) -> bool {
-        self.options.checks != crate::Checks::default()
+        self.options.checks.races || self.options.checks.unconfirmed
     }
 
     /// The offset of the slot at `address`, and the words of up to `slots` slots from there.

@@ -11,15 +11,18 @@ use crate::timing::{Counter, Flow, Logger, Needs, Op, Parameters, Request, Unit}
 /// A wavefront is assumed to stall with this many stores and exports under way.
 const MAX_WRITES: u8 = 15;
 
-pub(super) fn logger<'a>(setup: &Setup<'a>) -> Option<Logger<'a>> {
-    let needs = Needs {
+pub(super) fn needs(setup: &Setup<'_>) -> Needs {
+    Needs {
         waves: setup.grid.waves_per_group() as u32,
         vector_registers: setup.gprs.into(),
         scalar_registers: 0,
         lds_bytes: setup.lds_bytes,
         scratch_bytes: u64::from(setup.state.scratch_bytes) * LANES as u64,
-    };
-    Some(Logger::new(setup.observers.timer?, needs))
+    }
+}
+
+pub(super) fn logger<'a>(setup: &Setup<'a>) -> Option<Logger<'a>> {
+    Some(Logger::new(setup.observers.timer?, needs(setup)))
 }
 
 pub(super) fn log_cf(logger: &mut Logger<'_>, wave: u64, node: &Node) {

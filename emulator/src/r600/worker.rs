@@ -1,6 +1,8 @@
 //! Runs wavefronts on one thread, a CF instruction at a time.
 
-use super::check::Watchers;
+use wavestep_isa::r600::Cf;
+
+use super::check::{Uninitialized, Watchers};
 use super::effect::Effect;
 use super::node::{Instruction, Node, Piece, Site, Unreadable};
 use super::recorder::Recorder;
@@ -11,7 +13,7 @@ use crate::grid::{Group, ItemIds};
 use crate::memory::Memory;
 use crate::problem::{Findings, Problem, Verdict};
 use crate::rows::{Constants, JUNK};
-use crate::scheduler::{Exit, Machine, end_of_turn};
+use crate::scheduler::{Exit, Machine};
 use crate::timing::Logger;
 use crate::{Finding, FindingKind, Status};
 
@@ -21,6 +23,7 @@ pub(super) struct Worker<'a> {
     constants: Constants,
     ids: ItemIds,
     executor: Executor<'a>,
+    may_poll: bool,
 }
 
 impl<'a> Worker<'a> {
@@ -31,9 +34,11 @@ impl<'a> Worker<'a> {
             nodes: Vec::new(),
             constants: Constants::default(),
             ids: ItemIds::default(),
+            may_poll: false,
             executor: Executor {
                 setup,
                 context,
+                uninitialized: Uninitialized::new(setup),
                 watchers: Watchers::new(setup, memory),
                 recorder: setup.observers.tracer.map(Recorder::new),
                 is_traced: false,
@@ -54,6 +59,7 @@ impl<'a> Worker<'a> {
             from,
         ) {
             (Ok(node), _) => {
+                self.may_poll |= matches!(node.cf, Cf::Rat(rat) if rat.op.returns());
                 self.nodes
                     .resize_with(self.nodes.len().max(address + 1), || None);
                 self.nodes[address] = Some(Box::new(node));
@@ -84,13 +90,14 @@ impl Machine for Worker<'_> {
     fn start_group(&mut self) {
         self.executor.context.lds.fill(JUNK);
         self.executor.watchers.start_group();
+        (self.executor.uninitialized).start_group(self.executor.setup.lds_bytes as usize);
     }
 
     fn start_wave(&mut self, group: &Group, index: u32, old: Option<Box<Wave>>) -> Box<Wave> {
         let setup = self.executor.setup;
         let mut wave = old.unwrap_or_else(|| Box::new(Wave::new(setup.gprs)));
         setup.start(&mut wave, group, index, &mut self.ids);
-        self.executor.watchers.start_wave(setup, &wave);
+        self.executor.uninitialized.start_wave(&wave);
         if let Some(recorder) = &self.executor.recorder
             && recorder.outlet.follows(wave.number)
         {
@@ -99,10 +106,14 @@ impl Machine for Worker<'_> {
         wave
     }
 
-    fn take_turn(&mut self, waves: &mut [Box<Wave>], index: usize) -> Result<Exit, Status> {
+    fn take_turn(
+        &mut self,
+        waves: &mut [Box<Wave>],
+        index: usize,
+        limit: u64,
+    ) -> Result<Exit, Status> {
         let (wave, setup) = (&mut *waves[index], self.executor.setup);
         let (budget, mut from) = (setup.options.budget, None);
-        let limit = end_of_turn(wave.issued, budget);
         self.executor.turn_to(wave);
         loop {
             let Some(Some(node)) = self.nodes.get(wave.pc as usize) else {
@@ -146,6 +157,10 @@ impl Machine for Worker<'_> {
         self.executor.logger.iter_mut().for_each(Logger::end_group);
     }
 
+    fn may_poll(&self) -> bool {
+        self.may_poll
+    }
+
     fn issued(wave: &Box<Wave>) -> u64 {
         wave.issued
     }
@@ -159,6 +174,7 @@ impl Machine for Worker<'_> {
 struct Executor<'a> {
     setup: &'a Setup<'a>,
     context: Context<'a>,
+    uninitialized: Uninitialized<'a>,
     watchers: Watchers<'a>,
     recorder: Option<Recorder<'a>>,
     /// Whether the recorder follows the wavefront whose turn it is.
@@ -214,21 +230,31 @@ impl<'a> Executor<'a> {
 
     #[inline(always)]
     fn run(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
-        if self.context.touches.is_none() {
+        let is_clear = self.uninitialized.pass(&piece.summary, wave);
+        if is_clear && self.context.touches.is_none() {
             for (position, step) in piece.steps.iter().enumerate() {
                 if let Err(problem) = step(wave, &mut self.context) {
                     self.record_step(problem, piece, position, wave)?;
                 }
             }
         } else {
-            self.run_watched(piece, wave)?;
+            let was_followed = self.context.touches.is_some();
+            self.context.touches.get_or_insert_default();
+            self.run_watched(piece, wave, is_clear)?;
+            self.context.touches.take_if(|_| !was_followed);
         }
         wave.issued += u64::from(piece.issued);
         Ok(())
     }
 
+    /// Undefined bits are followed too, unless the piece `is_clear` of them.
     #[inline(never)]
-    fn run_watched(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
+    fn run_watched(
+        &mut self,
+        piece: &Piece,
+        wave: &mut Wave,
+        is_clear: bool,
+    ) -> Result<(), Status> {
         if let Some(logger) = &mut self.logger {
             timing::log_piece(logger, wave, piece);
         }
@@ -245,7 +271,10 @@ impl<'a> Executor<'a> {
                     }
                     recorder.follow((site, effect), wave, &touches, &self.context);
                 }
-                for problem in self.watchers.follow(site, effect, wave, &touches) {
+                let undefined =
+                    (!is_clear).then(|| self.uninitialized.follow(site, effect, wave, &touches));
+                let others = self.watchers.follow(site, effect, wave, &touches);
+                for problem in undefined.flatten().into_iter().chain(others) {
                     self.record(Err(problem), site, wave)?;
                 }
             }

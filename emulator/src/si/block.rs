@@ -6,10 +6,10 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use smallvec::SmallVec;
-use wavestep_isa::si::{Instruction, Opcode, Register, Trait, decode};
+use wavestep_isa::si::{Encoding, Instruction, Opcode, Register, Trait, decode};
 
 use super::Setup;
-use super::check::registers;
+use super::check::{Segment, registers};
 use super::mode::Mode;
 use super::translate::{Constants, Translator};
 use super::wave::Step;
@@ -40,6 +40,20 @@ impl Site {
     /// The address of the next instruction.
     pub fn end(&self) -> u64 {
         self.address + 4 * self.instruction.dwords() as u64
+    }
+
+    pub fn branch_target(&self) -> Option<u64> {
+        let distance = self.instruction.branch_distance()?;
+        Some(self.end().wrapping_add_signed(4 * i64::from(distance)))
+    }
+
+    /// Whether it can see what another work-group has just stored.
+    fn may_poll(&self) -> bool {
+        let is_shared =
+            self.instruction.encoding() != Encoding::Ds || self.instruction.modifiers.gds;
+        is_shared
+            && !self.writes.is_empty()
+            && (self.instruction.modifiers.glc || self.opcode().atomic().is_some())
     }
 
     pub fn opcode(&self) -> Opcode {
@@ -120,6 +134,10 @@ pub(super) struct Block {
     /// The address after the last instruction.
     pub end: u64,
     pub exit: Exit,
+    pub segments: Vec<Segment>,
+    /// All of it as one.
+    pub whole: Segment,
+    pub may_poll: bool,
 }
 
 impl Block {
@@ -151,6 +169,8 @@ impl Block {
                 _ => Exit::Continue,
             };
         }
+        (block.segments, block.whole) = Segment::split(&block.sites, setup.declared, mode);
+        block.may_poll = sites.iter().any(Site::may_poll);
         Ok(block)
     }
 
@@ -160,7 +180,7 @@ impl Block {
     }
 }
 
-fn read(setup: &Setup<'_>, address: u64) -> Result<Site, Unreadable> {
+pub(super) fn read(setup: &Setup<'_>, address: u64) -> Result<Site, Unreadable> {
     let (offset, words) = setup.image.code_at(address).ok_or(Unreadable::NoCode)?;
     let words: SmallVec<[u32; 2]> = words.take(2).collect();
     let instruction = decode(&words, setup.chip).map_err(|error| {

@@ -7,13 +7,12 @@
 //!   route.
 //! - [`timing`] describes instructions to the timing model.
 //! - [`worker`] runs wavefronts, one block at a time.
-//! - [`observer`] is how the opt-in checks watch a run, and [`recorder`] how a tracer does.
+//! - [`check`] has the checks, and [`recorder`] follows a run for a tracer.
 
 mod access;
 mod block;
 mod check;
 mod mode;
-mod observer;
 mod parameters;
 mod path;
 mod recorder;
@@ -27,6 +26,7 @@ use setup::Setup;
 use worker::Worker;
 
 use crate::access::Gds;
+use crate::launch::Capacity;
 use crate::memory::Memory;
 use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
 
@@ -39,6 +39,17 @@ pub(crate) fn run(
 ) -> Result<Outcome, Error> {
     let (mut setup, gds) = (Setup::new(program, dispatch, options)?, Gds::new());
     setup.observers = observers;
-    let worker = || Worker::new(&setup, memory, &gds);
-    Ok(launch::run(&setup.grid, options, worker, &setup.collector))
+    let ring = setup.ring_groups(memory);
+    let capacity = Capacity {
+        resident: timing::needs(&setup).resident_groups(setup.chip),
+        ring: ring.unwrap_or(usize::MAX),
+    };
+    let worker = |number| Worker::new(&setup, memory, &gds, ring.map_or(0, |_| number));
+    Ok(launch::run(
+        &setup.grid,
+        options,
+        capacity,
+        worker,
+        &setup.collector,
+    ))
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Setup;
 use super::block::{Block, Unreadable};
-use super::check::{History, Suspect};
+use super::check::{History, Lookahead, Suspect};
 use super::mode::Mode;
 use super::translate::Constants;
 use super::wave::Wave;
@@ -46,6 +46,10 @@ pub(super) struct Paths<'a> {
     blocks: FxHashMap<Start, Rc<Block>>,
     constants: Constants,
     instructions: usize,
+    lookahead: Lookahead,
+    /// Whether any block so far has an LDS write that may be outstanding at a barrier.
+    pub has_early_barrier: bool,
+    pub may_poll: bool,
 }
 
 impl<'a> Paths<'a> {
@@ -57,6 +61,9 @@ impl<'a> Paths<'a> {
             blocks: FxHashMap::default(),
             constants: Constants::default(),
             instructions: 0,
+            lookahead: Lookahead::default(),
+            has_early_barrier: false,
+            may_poll: false,
         }
     }
 
@@ -111,6 +118,9 @@ impl<'a> Paths<'a> {
             Some(block) => Rc::clone(block),
             None => {
                 let block = Block::new(self.setup, start.address, start.mode, &mut self.constants)?;
+                self.has_early_barrier = self.has_early_barrier
+                    || self.lookahead.finds_early_barrier(self.setup, &block);
+                self.may_poll |= block.may_poll;
                 Rc::clone(self.blocks.entry(start).or_insert(Rc::new(block)))
             }
         };

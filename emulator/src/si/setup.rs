@@ -12,6 +12,7 @@ use super::wave::{Declared, JUNK, Row, Scalars, Slot, Wave};
 use crate::grid::{Grid, Group, ItemIds};
 use crate::image::Image;
 use crate::lanes::{LANES, Lanes};
+use crate::memory::{Allocation, Memory};
 use crate::program::check_limit;
 use crate::stage::Collector;
 use crate::{
@@ -45,6 +46,7 @@ pub(crate) struct Setup<'a> {
     pub collector: Collector,
     /// For a pixel shader, where its parameters lie in LDS.
     parameter_offset: Option<u32>,
+    may_use_ring: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -76,6 +78,10 @@ impl<'a> Setup<'a> {
             let numbers = (0..4).map(|dword| first.saturating_add(dword));
             given.sgprs.extend(numbers.zip(words));
         }
+        let own_scratch = BufferDescriptor::scratch(SCRATCH_ADDRESS).to_words();
+        let is_own = |[low, high]: &[(u32, u32); 2]| [low.1, high.1] == own_scratch[..2];
+        let may_use_ring =
+            matches!(dispatch.entry, Entry::Words(_)) && !given.sgprs.array_windows().any(is_own);
         let info = chip.info();
         let mut lds = dispatch.lds_bytes.max(given.resources.lds_bytes);
         let wavefronts = dispatch.wavefronts.as_deref().unwrap_or_default();
@@ -100,6 +106,7 @@ impl<'a> Setup<'a> {
             wavefronts: dispatch.wavefronts.clone(),
             collector: Collector::default(),
             parameter_offset,
+            may_use_ring,
         };
         setup.check_given()?;
         Ok(setup)
@@ -123,14 +130,27 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// Whether anything watches each instruction.
-    pub(super) fn is_observed(&self) -> bool {
-        self.is_checked() || self.observers.tracer.is_some()
+    /// Where code that is set up by hand may keep its scratch memory in a buffer, how many groups
+    /// that holds. Nothing says which buffer it is, so the smallest that is large enough counts.
+    pub(super) fn ring_groups(&self, memory: &Memory<'_>) -> Option<usize> {
+        if !self.may_use_ring || !self.resources.scratch_enabled {
+            return None;
+        }
+        let wave_bytes = self.scratch_bytes * LANES as u32;
+        let groups = |it: &Allocation<'_>| {
+            let waves = it.bytes.checked_div(wave_bytes)?.checked_sub(1)?;
+            Some(waves as usize / self.grid.waves_per_group() as usize).filter(|&it| it > 0)
+        };
+        memory
+            .allocations()
+            .filter(|it| it.writable)
+            .filter_map(groups)
+            .min()
     }
 
-    /// Whether an opt-in check does.
-    pub(super) fn is_checked(&self) -> bool {
-        self.options.checks.uninitialized || self.options.checks.races
+    /// Whether anything watches each instruction.
+    pub(super) fn is_observed(&self) -> bool {
+        self.options.checks.races || self.observers.tracer.is_some()
     }
 
     /// The registers that a wavefront starts with a value in.
@@ -165,12 +185,13 @@ impl<'a> Setup<'a> {
         (values.into_iter().zip(enabled)).filter_map(|(value, on)| on.then_some(value))
     }
 
-    /// Makes `wave` the wavefront `index` of `group`, about to start.
+    /// Makes `wave` the wavefront `index` of `group`, about to start. Its group has this part of the scratch ring.
     pub(super) fn start(
         &self,
         wave: &mut Wave,
         group: &Group,
         index: u32,
+        ring_part: u32,
         ids: &mut ItemIds,
         lds: &mut [u32],
     ) {
@@ -181,7 +202,9 @@ impl<'a> Setup<'a> {
 
         // No wavefront has the offset zero, so code that forgets to add it is found out.
         let wave_bytes = self.scratch_bytes * LANES as u32;
-        let scratch_offset = wave_bytes * (index + 1) * u32::from(self.resources.scratch_enabled);
+        let scratch_offset = wave_bytes
+            * (ring_part * self.grid.waves_per_group() as u32 + index + 1)
+            * u32::from(self.resources.scratch_enabled);
         wave.scratch.address = SCRATCH_ADDRESS + u64::from(scratch_offset);
         wave.scratch.words.clear();
         wave.scratch.words.resize(wave_bytes as usize / 4, JUNK);

@@ -1,22 +1,25 @@
 //! Runs wavefronts on one thread, a block at a time.
 
+use std::ops::Range;
+
 use super::block::{Block, Site, Unreadable};
-use super::observer::{Observer, Problems};
+use super::check::{Races, Suspect, Uninitialized, WaveShadows};
 use super::path::{Paths, Visit, VisitId};
 use super::recorder::Recorder;
 use super::wave::{JUNK, Wave};
-use super::{Setup, check, timing};
+use super::{Setup, timing};
 use crate::access::{Context, Gds};
 use crate::grid::{Group, ItemIds};
 use crate::memory::Memory;
-use crate::problem::{Findings, Problem};
-use crate::scheduler::{Exit, Machine, end_of_turn};
+use crate::problem::{Findings, Problem, Problems};
+use crate::scheduler::{Exit, Machine};
 use crate::step::run_all;
 use crate::timing::Logger;
 use crate::{Finding, FindingKind, Status};
 
 pub(super) struct Running {
     wave: Box<Wave>,
+    shadows: Box<WaveShadows>,
     /// The last block that it ran.
     visit: VisitId,
 }
@@ -26,10 +29,12 @@ pub(super) struct Worker<'a> {
     paths: Paths<'a>,
     executor: Executor<'a>,
     ids: ItemIds,
+    /// Its groups' part of a driver's scratch ring.
+    ring_part: u32,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(setup: &'a Setup<'a>, memory: &'a Memory<'a>, gds: &'a Gds) -> Self {
+    pub fn new(setup: &'a Setup<'a>, memory: &'a Memory<'a>, gds: &'a Gds, ring_part: u32) -> Self {
         let logger = timing::logger(setup);
         let context = Context::new(memory, gds, setup.lds_bytes, logger.is_some());
         Self {
@@ -37,7 +42,8 @@ impl<'a> Worker<'a> {
             paths: Paths::new(setup),
             executor: Executor {
                 context,
-                observers: check::observers(setup, memory),
+                uninitialized: Uninitialized::new(setup),
+                races: (setup.options.checks.races).then(|| Races::new(setup, memory)),
                 recorder: setup
                     .observers
                     .tracer
@@ -46,6 +52,7 @@ impl<'a> Worker<'a> {
                 findings: Findings::default(),
             },
             ids: ItemIds::default(),
+            ring_part,
         }
     }
 }
@@ -55,52 +62,79 @@ impl Machine for Worker<'_> {
 
     fn start_group(&mut self) {
         self.executor.context.lds.fill(JUNK);
-        self.executor.notify(|observer| observer.start_group());
+        self.executor.uninitialized.start_group();
+        if let Some(races) = &mut self.executor.races {
+            races.start_group();
+        }
     }
 
     fn start_wave(&mut self, group: &Group, index: u32, old: Option<Running>) -> Running {
-        let new = || Box::new(Wave::new(self.setup.declared));
-        let mut wave = old.map_or_else(new, |old| old.wave);
+        let declared = self.setup.declared;
+        let new = || {
+            (
+                Box::new(Wave::new(declared)),
+                Box::new(WaveShadows::new(declared)),
+            )
+        };
+        let (mut wave, mut shadows) = old.map_or_else(new, |old| (old.wave, old.shadows));
         self.setup.start(
             &mut wave,
             group,
             index,
+            self.ring_part,
             &mut self.ids,
             &mut self.executor.context.lds,
         );
-        self.executor.notify(|observer| observer.start_wave(&wave));
+        self.executor.uninitialized.start_wave(&mut shadows, &wave);
         if let Some(recorder) = following(&mut self.executor.recorder, &wave) {
             recorder.start_wave(&wave, &self.executor.context);
         }
         Running {
             wave,
+            shadows,
             visit: VisitId::default(),
         }
     }
 
-    fn take_turn(&mut self, waves: &mut [Running], index: usize) -> Result<Exit, Status> {
+    fn take_turn(
+        &mut self,
+        waves: &mut [Running],
+        index: usize,
+        mut limit: u64,
+    ) -> Result<Exit, Status> {
         if self.paths.is_full() {
             let live = waves.iter_mut().map(|running| &mut running.visit);
             self.paths.forget(live);
         }
-        let Running { wave, visit } = &mut waves[index];
+        let Running {
+            wave,
+            shadows,
+            visit,
+        } = &mut waves[index];
         let is_traced = following(&mut self.executor.recorder, wave).is_some();
-        let is_followed = is_traced || self.setup.is_checked() || self.executor.logger.is_some();
+        let is_followed =
+            is_traced || self.executor.races.is_some() || self.executor.logger.is_some();
         self.executor.context.touches = is_followed.then(Vec::new);
         let budget = self.setup.options.budget;
-        let (mut limit, mut exit) = (end_of_turn(wave.issued, budget), Exit::Continue);
+        let mut exit = Exit::Continue;
         while exit == Exit::Continue && wave.issued <= limit {
             *visit = match self.paths.follow(*visit, wave) {
                 Some(next) => next,
                 None => {
                     limit = if self.paths.is_full() { 0 } else { limit };
-                    self.paths.extend(*visit, wave).map_err(|why| {
+                    let next = self.paths.extend(*visit, wave).map_err(|why| {
                         let from = &self.paths.visit(*visit).block;
                         self.executor.unreadable(why, from, wave)
-                    })?
+                    })?;
+                    if self.paths.has_early_barrier {
+                        self.executor.start_races(self.setup);
+                    }
+                    next
                 }
             };
-            exit = self.executor.execute(self.paths.visit(*visit), wave)?;
+            exit = self
+                .executor
+                .execute(self.paths.visit(*visit), wave, shadows)?;
         }
         if exit == Exit::End && self.setup.wavefronts.is_some() {
             let outputs = std::mem::take(&mut wave.outputs);
@@ -123,11 +157,17 @@ impl Machine for Worker<'_> {
     }
 
     fn barrier(&mut self) {
-        self.executor.notify(|observer| observer.barrier());
+        if let Some(races) = &mut self.executor.races {
+            races.barrier();
+        }
     }
 
     fn end_group(&mut self) {
         self.executor.logger.iter_mut().for_each(Logger::end_group);
+    }
+
+    fn may_poll(&self) -> bool {
+        self.paths.may_poll
     }
 
     fn issued(running: &Running) -> u64 {
@@ -142,7 +182,8 @@ impl Machine for Worker<'_> {
 /// Runs blocks, and records what goes wrong.
 struct Executor<'a> {
     context: Context<'a>,
-    observers: Vec<Box<dyn Observer + 'a>>,
+    uninitialized: Uninitialized<'a>,
+    races: Option<Races<'a>>,
     recorder: Option<Recorder<'a>>,
     logger: Option<Logger<'a>>,
     findings: Findings,
@@ -158,51 +199,139 @@ fn following<'r, 'a>(
         .filter(|it| it.outlet.follows(wave.number))
 }
 
-impl Executor<'_> {
-    fn notify(&mut self, mut event: impl FnMut(&mut dyn Observer)) {
-        (self.observers.iter_mut()).for_each(|observer| event(observer.as_mut()));
+impl<'a> Executor<'a> {
+    fn start_races(&mut self, setup: &Setup<'_>) {
+        (self.races).get_or_insert_with(|| Races::new(setup, self.context.memory));
+        self.context.touches.get_or_insert_default();
     }
 
     #[inline(always)]
-    fn execute(&mut self, visit: &mut Visit, wave: &mut Wave) -> Result<Exit, Status> {
+    fn execute(
+        &mut self,
+        visit: &mut Visit,
+        wave: &mut Wave,
+        shadows: &mut WaveShadows,
+    ) -> Result<Exit, Status> {
         wave.pc = visit.block.end;
-        if visit.suspects.is_empty() && self.context.touches.is_none() {
-            for (index, step) in visit.block.steps.iter().enumerate() {
-                if let Err(problem) = step(wave, &mut self.context) {
-                    self.record_at(&problem, &visit.block, visit.block.owner(index), wave)?;
-                }
-            }
+        if !visit.suspects.is_empty() || self.context.touches.is_some() {
+            self.execute_watched(visit, wave, shadows)?;
+        } else if self.uninitialized.is_clear_of(shadows, &visit.block.whole) {
+            self.run_steps(&visit.block, 0..visit.block.steps.len(), wave)?;
         } else {
-            self.execute_singly(visit, wave)?;
+            self.execute_screened(visit, wave, shadows)?;
         }
         wave.issued += visit.block.sites.len() as u64;
         Ok(visit.block.exit)
     }
 
-    #[inline(never)]
-    fn execute_singly(&mut self, visit: &mut Visit, wave: &mut Wave) -> Result<(), Status> {
-        let block = &visit.block;
-        if let Some(logger) = &mut self.logger {
-            timing::log(logger, wave.number, block);
+    #[inline(always)]
+    fn run_steps(
+        &mut self,
+        block: &Block,
+        steps: Range<usize>,
+        wave: &mut Wave,
+    ) -> Result<(), Status> {
+        for (index, step) in steps.clone().zip(&block.steps[steps]) {
+            if let Err(problem) = step(wave, &mut self.context) {
+                self.record_at(&problem, block, block.owner(index), wave)?;
+            }
         }
+        Ok(())
+    }
+
+    /// Runs at full speed each segment that reads no undefined bit.
+    #[inline(never)]
+    fn execute_screened(
+        &mut self,
+        visit: &mut Visit,
+        wave: &mut Wave,
+        shadows: &mut WaveShadows,
+    ) -> Result<(), Status> {
+        for segment in &visit.block.segments {
+            if self.uninitialized.pass(shadows, segment, wave) {
+                self.run_steps(&visit.block, segment.steps.clone(), wave)?;
+            } else {
+                self.context.touches = Some(Vec::new());
+                let positions = segment.sites.clone();
+                self.execute_singly(
+                    &visit.block,
+                    positions,
+                    &mut visit.suspects,
+                    wave,
+                    Some(shadows),
+                )?;
+                self.context.touches = None;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn execute_watched(
+        &mut self,
+        visit: &mut Visit,
+        wave: &mut Wave,
+        shadows: &mut WaveShadows,
+    ) -> Result<(), Status> {
+        if let Some(logger) = &mut self.logger {
+            timing::log(logger, wave.number, &visit.block);
+        }
+        let was_followed = self.context.touches.is_some();
+        for segment in &visit.block.segments {
+            let is_clear = self.uninitialized.pass(shadows, segment, wave);
+            if !is_clear {
+                self.context.touches.get_or_insert_default();
+            }
+            let shadows = (!is_clear).then_some(&mut *shadows);
+            self.execute_singly(
+                &visit.block,
+                segment.sites.clone(),
+                &mut visit.suspects,
+                wave,
+                shadows,
+            )?;
+        }
+        self.context.touches.take_if(|_| !was_followed);
+        Ok(())
+    }
+
+    /// With `shadows`, undefined bits are followed too.
+    fn execute_singly(
+        &mut self,
+        block: &Block,
+        positions: Range<usize>,
+        suspects: &mut Vec<(usize, Suspect)>,
+        wave: &mut Wave,
+        mut shadows: Option<&mut WaveShadows>,
+    ) -> Result<(), Status> {
         let mut problems = Problems::new();
-        for (position, (site, steps)) in block.sites.iter().enumerate() {
+        for position in positions {
+            let (site, steps) = &block.sites[position];
             // A suspect is reported once. Without it, the block may run at full speed again.
-            visit.suspects.retain(|(at, suspect)| {
+            suspects.retain(|(at, suspect)| {
                 let problem = (*at == position).then(|| suspect.confirm(site, wave));
                 problem
                     .flatten()
                     .map(|found| problems.push(found))
                     .is_none()
             });
-            self.notify(|observer| observer.before(site, wave, &mut problems));
+            if let Some(shadows) = &mut shadows {
+                self.uninitialized
+                    .before(shadows, site, wave, &mut problems);
+            }
             if let Some(recorder) = following(&mut self.recorder, wave) {
                 recorder.before(site, wave);
             }
             let steps = &block.steps[steps.clone()];
             problems.extend(run_all(steps, wave, &mut self.context).err());
             if let Some(mut touches) = self.context.touches.take() {
-                self.notify(|observer| observer.after(site, wave, &touches, &mut problems));
+                if let Some(shadows) = &mut shadows {
+                    self.uninitialized
+                        .after(shadows, site, wave, &touches, &mut problems);
+                }
+                if let Some(races) = &mut self.races {
+                    races.after(site, wave, &touches, &mut problems);
+                }
                 let issue = wave.issued + position as u64 + 1;
                 if let Some(logger) = &mut self.logger {
                     logger.touch((wave.number, issue), &touches, &mut self.context.texels);

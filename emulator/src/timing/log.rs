@@ -1,7 +1,6 @@
 //! What each wavefront of a work-group did, as far as the model needs to know.
 
 use std::ops::Range;
-use std::sync::MutexGuard;
 
 use super::patterns::{self, Line};
 use super::{Needs, Op, Parameters, State, Timer};
@@ -40,17 +39,16 @@ impl Log {
 
 /// Logs one work-group at a time, and hands it to the model.
 pub(crate) struct Logger<'a> {
-    state: MutexGuard<'a, State>,
+    timer: &'a Timer,
     needs: Needs,
     logs: Vec<Log>,
 }
 
 impl<'a> Logger<'a> {
     pub fn new(timer: &'a Timer, needs: Needs) -> Self {
-        let mut state = timer.state();
-        state.chip.expect(&needs);
+        timer.state().chip.expect(&needs);
         Self {
-            state,
+            timer,
             needs,
             logs: Vec::new(),
         }
@@ -78,7 +76,7 @@ impl<'a> Logger<'a> {
             chip,
             code,
             has_overflowed,
-        } = &mut *self.state;
+        } = &mut *self.timer.state();
         let piece = code.pieces.entry(key).or_insert_with(|| {
             let first = code.ops.len() as u32;
             code.ops.extend(describe(&chip.parameters));
@@ -108,7 +106,8 @@ impl<'a> Logger<'a> {
 
     fn access(&mut self, (wave, issue): (u64, u64), touches: &[Touch], texels: &[u64]) {
         let index = self.index_of(wave);
-        let (log, chip) = (&mut self.logs[index], &self.state.chip);
+        let state = self.timer.state();
+        let (log, chip) = (&mut self.logs[index], &state.chip);
         let (first, parameters) = (log.lines.len(), &chip.parameters);
         let mut access = Access {
             issue,
@@ -143,7 +142,7 @@ impl<'a> Logger<'a> {
             chip,
             code,
             has_overflowed,
-        } = &mut *self.state;
+        } = &mut *self.timer.state();
         if !*has_overflowed {
             chip.admit(std::mem::take(&mut self.logs), code);
         }

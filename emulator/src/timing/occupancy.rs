@@ -1,5 +1,7 @@
 //! How many work-groups fit on a compute unit.
 
+use wavestep_isa::Chip;
+
 use super::Parameters;
 
 /// What each work-group of a launch takes.
@@ -11,6 +13,14 @@ pub(crate) struct Needs {
     pub lds_bytes: u32,
     /// For each wavefront.
     pub scratch_bytes: u64,
+}
+
+impl Needs {
+    /// How many such groups the whole of `chip` holds.
+    pub fn resident_groups(&self, chip: Chip) -> usize {
+        let parameters = Parameters::of(chip);
+        (Occupancy::of(self, &parameters).work_groups * parameters.compute_units) as usize
+    }
 }
 
 /// What a compute unit runs out of first.

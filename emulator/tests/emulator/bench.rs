@@ -1,9 +1,11 @@
 //! Runs a few instructions, and reads back everything that they could have changed.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use wavestep_emulator::{Dispatch, Entry, InitialRegisters, Options, Outcome, Program, Region};
+use wavestep_emulator::{
+    Dispatch, Entry, InitialRegisters, Options, Outcome, Program, Region, UndefinedResults,
+};
 use wavestep_isa::Chip;
 use wavestep_isa::asm::assemble_words;
 use wavestep_isa::si::{BufferDescriptor, Resources};
@@ -34,6 +36,26 @@ static EPILOGUE: LazyLock<Vec<u32>> = LazyLock::new(|| {
     assemble(&(text + "s_endpgm"), Chip::Tahiti)
 });
 
+/// The epilogue stores every register, written or not.
+#[derive(Debug)]
+struct TheDump {
+    is_everywhere: bool,
+}
+
+impl UndefinedResults for TheDump {
+    fn is_everywhere(&self) -> bool {
+        self.is_everywhere
+    }
+
+    fn bits_at(&self, address: u64) -> u8 {
+        if address >= DUMP { u8::MAX } else { 0 }
+    }
+
+    fn export_lanes(&self, _: u64, _: u32, _: usize) -> u64 {
+        0
+    }
+}
+
 pub fn assemble(text: &str, chip: Chip) -> Vec<u32> {
     let text = text.replace(';', "\n");
     assemble_words(&text, chip).unwrap_or_else(|error| panic!("{error} in\n{text}"))
@@ -47,6 +69,8 @@ pub struct Bench {
     pub registers: InitialRegisters,
     pub memory: Vec<u32>,
     pub options: Options,
+    /// Most tests are about something else, and use registers that they never write.
+    pub follows_registers: bool,
     pub grid: [u32; 3],
     pub group: [u32; 3],
 }
@@ -75,6 +99,7 @@ impl Bench {
             registers,
             memory: vec![0; MEMORY_DWORDS],
             options,
+            follows_registers: false,
             grid: [64, 1, 1],
             group: [64, 1, 1],
         }
@@ -95,7 +120,10 @@ impl Bench {
         ];
         let dispatch = Dispatch::new(Entry::Words(self.registers.clone()), self.grid, self.group);
         let program = Program::from_words(words, self.chip).unwrap();
-        let outcome = program.run(&dispatch, &mut regions, &self.options).unwrap();
+        let mut options = self.options.clone();
+        let is_everywhere = !self.follows_registers && !options.checks.uninitialized;
+        options.undefined = Some(Arc::new(TheDump { is_everywhere }));
+        let outcome = program.run(&dispatch, &mut regions, &options).unwrap();
         State {
             outcome,
             memory,

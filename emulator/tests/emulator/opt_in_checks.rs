@@ -30,7 +30,54 @@ fn a_never_written_value_is_traced_to_where_it_was_read() {
         "{}",
         found.message
     );
-    assert_clean(&Bench::new(Bonaire), &code);
+    assert_eq!(finding(&by_default(), &code), found);
+}
+
+fn by_default() -> Bench {
+    let mut bench = Bench::new(Bonaire);
+    bench.follows_registers = true;
+    bench
+}
+
+#[test]
+fn by_default_registers_are_followed_through_memory_but_memory_starts_written() {
+    let (spill, reload) = (
+        "buffer_store_dword v9, off, s[40:43], 0",
+        "buffer_load_dword v1, off, s[40:43], 0",
+    );
+    for (write, read) in [
+        (spill, reload),
+        ("ds_write_b32 v31, v9", "ds_read_b32 v1, v31"),
+    ] {
+        let found = finding(
+            &by_default(),
+            &format!("{write}; s_waitcnt 0; s_branch 0; {read}; s_waitcnt 0; {STORE}"),
+        );
+        assert!(found.message.contains("depends on v9"), "{}", found.message);
+        assert_clean(&by_default(), &format!("{read}; s_waitcnt 0; {STORE}"));
+    }
+    let each_half = "s_mov_b32 exec_hi, 0; v_mov_b32 v1, 1; s_not_b64 exec, exec; v_mov_b32 v1, 2; s_mov_b64 exec, -1";
+    for code in [each_half, "v_xor_b32 v1, v9, v9", "v_mul_lo_u32 v1, v9, 0"] {
+        assert_clean(&by_default(), &format!("{code}; {STORE}"));
+    }
+}
+
+#[test]
+fn by_default_a_write_must_not_be_outstanding_at_the_barrier_before_its_read() {
+    let mut bench = racing(2);
+    bench.options.checks.races = false;
+    for between in [
+        "",
+        "s_branch 0;",
+        "s_cmp_eq_u32 s0, s0; s_cbranch_scc1 1; s_waitcnt 0;",
+    ] {
+        let code = format!("{IDS}; ds_write_b32 v2, v0; {between} ^s_barrier; ds_read_b32 v1, v3");
+        assert_cured(&bench, &code, FindingKind::Race, "s_waitcnt lgkmcnt(0)");
+    }
+    assert_clean(
+        &bench,
+        &format!("{IDS}; ds_write_b32 v2, v0; s_barrier; ds_read_b32 v1, v2"),
+    );
 }
 
 #[test]

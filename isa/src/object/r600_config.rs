@@ -92,7 +92,7 @@ pub(crate) fn write(info: &KernelInfo, resources: r600::Resources, chip: Chip) -
     let own = stages(chip).iter().find(|it| it.stage == resources.stage);
     let registers = own.unwrap_or(&stages(chip)[0]);
     let counts = u32::from_le_bytes([resources.gprs, resources.stack_size, 0, 0]);
-    let has_mode = resources.float_mode != 0 && chip.generation() >= Generation::Evergreen;
+    let has_mode = resources.float_mode != 0 && chip.can_keep_denormals();
     let pairs = [
         (true, [registers.resources, counts]),
         (

@@ -91,6 +91,13 @@ impl Instruction {
             Operand::constant(bits, ty)
                 .is_some_and(|cheapest| matches!(cheapest, Operand::Inline(_)))
         });
+        // LLVM makes an inline constant of a half that has one's value.
+        let half = half::f16::from_bits(word as u16).to_f32().to_bits();
+        let is_inline_half = [half, i32::from(word as i16).cast_unsigned()]
+            .iter()
+            .any(|&it| Inline::from_bits32(it).is_some());
+        let could_be_inline =
+            could_be_inline || ty == Type::F16 && word <= 0xffff && is_inline_half;
         match (ty, Inline::from_bits32(word)) {
             (Type::K32, Some(inline)) if self.encoding() == Encoding::Sopk => write!(f, "{inline}"),
             (Type::K32, _) => write!(f, "{word:#x}"),

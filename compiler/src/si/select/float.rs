@@ -5,7 +5,7 @@ use wavestep_ir::{BinaryOp, CastOp, Denormals, Type, Value};
 use wavestep_isa::Generation;
 use wavestep_isa::si::{Hwreg, Opcode, Operand, Register};
 
-use super::emit::{Draft, inline_of};
+use super::emit::{Draft, constant_of, inline_of};
 use super::vector_alu::Input;
 use super::{Selector, Words};
 use crate::object::denormal_bits;
@@ -99,9 +99,10 @@ impl Selector<'_> {
             (CastOp::FpTrunc, Type::F64, Type::F32) => O::VCvtF32F64,
             _ => return Err(self.unsupported(format_args!("this form of `{}`", op.keyword()))),
         };
-        // What an inline constant gives a half operand is not documented.
+        // What an inline constant gives a half operand is not documented, and `llvm-mc` makes one of
+        // any literal that is such a half.
         let input = match opcode {
-            O::VCvtF32F16 if inline_of(&self.get(value)).is_some() => {
+            O::VCvtF32F16 if constant_of(&self.get(value)).is_some() => {
                 super::emit::as_words(&self.in_vgprs(&self.get(value)))[..].into()
             }
             _ => self.float_input(value),

@@ -1,4 +1,4 @@
-//! The opt-in checks. `docs/checks.md` gives their rules.
+//! The checks that depend on data. `docs/checks.md` gives their rules.
 
 mod acknowledgements;
 mod uninitialized;
@@ -11,15 +11,14 @@ use crate::access::Touch;
 use crate::check::races::{Accesses, Cures, Role};
 use crate::lanes::{Lanes, mask_of};
 use crate::memory::Memory;
-use crate::problem::Problem;
+use crate::problem::Problems;
 use crate::transfer::{Action, Element};
 use acknowledgements::Acknowledgements;
-use uninitialized::Uninitialized;
+pub(super) use uninitialized::{Summary, Uninitialized};
 use wavestep_isa::si::AtomicOp;
 
-/// Those that this launch asks for. Each thread has its own, and runs one work-group at a time.
+/// The opt-in checks that this launch asks for, for one work-group at a time.
 pub(super) struct Watchers<'a> {
-    uninitialized: Option<Uninitialized>,
     races: Option<Accesses<'a, Site>>,
     acknowledgements: Option<Acknowledgements<'a>>,
 }
@@ -32,7 +31,6 @@ impl<'a> Watchers<'a> {
             early_barrier: cure,
         };
         Self {
-            uninitialized: checks.uninitialized.then(|| Uninitialized::new(setup)),
             races: (checks.races)
                 .then(|| Accesses::new(memory, setup.grid.waves_per_group(), cures)),
             acknowledgements: checks.unconfirmed.then(|| Acknowledgements::new(memory)),
@@ -40,18 +38,11 @@ impl<'a> Watchers<'a> {
     }
 
     pub fn start_group(&mut self) {
-        self.uninitialized
-            .iter_mut()
-            .for_each(Uninitialized::start_group);
-        self.races.iter_mut().for_each(Accesses::start_group);
-        self.acknowledgements
-            .iter_mut()
-            .for_each(Acknowledgements::start_group);
-    }
-
-    pub fn start_wave(&mut self, setup: &Setup<'_>, wave: &Wave) {
-        if let Some(uninitialized) = &mut self.uninitialized {
-            uninitialized.start_wave(setup, wave);
+        if let Some(races) = &mut self.races {
+            races.start_group();
+        }
+        if let Some(acknowledgements) = &mut self.acknowledgements {
+            acknowledgements.start_group();
         }
     }
 
@@ -62,18 +53,14 @@ impl<'a> Watchers<'a> {
     }
 
     /// Follows one effect of `site`. `touches` are those of the step before it.
-    #[expect(clippy::vec_box, reason = "problems are always boxed")]
     pub fn follow(
         &mut self,
         site: &Site,
         effect: &Effect,
         wave: &Wave,
         touches: &[Touch],
-    ) -> Vec<Box<Problem>> {
+    ) -> Problems {
         let mut problems = Vec::new();
-        if let Some(uninitialized) = &mut self.uninitialized {
-            problems.extend(uninitialized.follow(site, effect, wave, touches));
-        }
         let Effect::Memory { data, results } = effect else {
             return problems;
         };

@@ -1,16 +1,18 @@
-//! Never-written values that reach a store, an address or a branch.
+//! Never-written values that reach a result, an address or a branch.
 //!
-//! Each row, and each byte of LDS and scratch memory, has a shadow in which a set bit is an
-//! undefined one. Copying such bits is no fault, and neither is spilling them to scratch memory.
+//! Copying such bits is no fault, and neither is spilling them to scratch memory.
 
+use smallvec::SmallVec;
 use wavestep_isa::r600::AluOp::{self, *};
 use wavestep_isa::r600::Channel;
 use wavestep_isa::si::AtomicOp;
 
 use crate::FindingKind;
 use crate::access::{Space, Touch};
+use crate::check::excuses::Excuses;
+use crate::check::shadow::{Footprint, MemoryShadow, RegisterSet, Shadows};
 use crate::check::taint::{Bits, all_if, upward};
-use crate::lanes::{Lanes, each_lane};
+use crate::lanes::each_lane;
 use crate::math::integer::extract;
 use crate::problem::Problem;
 use crate::r600::Setup;
@@ -33,50 +35,109 @@ enum Source {
     Memory(&'static str),
 }
 
-#[derive(Clone, Debug)]
-struct Shadow {
-    undefined: Lanes,
-    /// `None` while the undefined bits are the row's own.
-    origin: Option<Origin>,
+/// What a piece of a clause does, as far as that can show at once that it meets no undefined bit.
+#[derive(Default)]
+pub(in crate::r600) struct Summary {
+    footprint: Footprint,
+    /// Whether it touches other rows than its footprint says.
+    is_irregular: bool,
+    touches_memory: bool,
 }
 
-/// One wavefront's shadows.
-struct Shadows {
-    rows: Vec<Shadow>,
-    scratch: Vec<u8>,
+impl Summary {
+    pub fn add(&mut self, effect: &Effect) {
+        let mut read = |input: &Input| {
+            if let Input::Row(row) = input {
+                self.footprint.read(row.0.into(), false);
+            }
+        };
+        match effect {
+            Effect::Issue(_) => {}
+            Effect::Compute {
+                sources, target, ..
+            } => {
+                sources.iter().for_each(&mut read);
+                // The lanes that the predicate leaves out keep what a register held.
+                if !matches!(target.lanes, Mask::All | Mask::Active) {
+                    read(&Input::Row(target.row));
+                }
+                self.footprint.write(target.row.0.into(), false);
+            }
+            Effect::Gather(..) | Effect::Scatter(..) => self.is_irregular = true,
+            Effect::Steer(_, input, _) | Effect::Export { input, .. } | Effect::Sample(input) => {
+                read(input)
+            }
+            Effect::Memory { data, results } => {
+                data.iter().for_each(|&row| read(&Input::Row(row)));
+                for row in results {
+                    self.footprint.write(row.0.into(), false);
+                }
+                self.touches_memory = true;
+            }
+        }
+    }
 }
 
-pub(super) struct Uninitialized {
-    waves: Vec<Shadows>,
-    lds: Vec<u8>,
+/// The undefined bits of one wavefront.
+#[derive(Default)]
+struct WaveShadows {
+    rows: Shadows<Origin>,
+    scratch: MemoryShadow<Origin>,
+    /// The lanes in which the current fetch samples at an undefined place, and why.
+    sampled: Option<(u64, Origin)>,
 }
 
-impl Uninitialized {
-    pub fn new(setup: &Setup<'_>) -> Self {
+/// The check for one work-group.
+pub(in crate::r600) struct Uninitialized<'a> {
+    excuses: Excuses<'a>,
+    /// The rows that a wavefront starts without.
+    unwritten: RegisterSet,
+    waves: Vec<WaveShadows>,
+    lds: MemoryShadow<Origin>,
+}
+
+impl<'a> Uninitialized<'a> {
+    pub fn new(setup: &Setup<'a>) -> Self {
+        let mut excuses = Excuses::new(setup.options);
+        // Other checks report a read of anything but a register before its write.
+        let others = (0..rows::gpr(0, Channel::X).0).map(Row);
+        let written = others.chain(setup.initialized());
+        let mut unwritten = RegisterSet::all_but(written.map(|row| row.0.into()));
+        if excuses.cover_everything() {
+            unwritten = RegisterSet::default();
+            excuses.follows_memory = false;
+        }
         Self {
-            waves: Vec::new(),
-            lds: vec![0; setup.lds_bytes as usize],
+            excuses,
+            unwritten,
+            waves: (0..setup.grid.waves_per_group())
+                .map(|_| WaveShadows::default())
+                .collect(),
+            lds: MemoryShadow::default(),
         }
     }
 
-    pub fn start_group(&mut self) {
-        self.waves.clear();
-        self.lds.fill(u8::MAX);
+    pub fn start_group(&mut self, lds_bytes: usize) {
+        self.lds
+            .reset(usize::from(self.excuses.follows_memory) * lds_bytes);
     }
 
-    pub fn start_wave(&mut self, setup: &Setup<'_>, wave: &Wave) {
-        let unwritten = Shadow {
-            undefined: Lanes::splat(u32::MAX),
-            origin: None,
-        };
-        let mut shadows = Shadows {
-            rows: vec![unwritten; rows::gpr(setup.gprs, Channel::X).0.into()],
-            scratch: vec![u8::MAX; 4 * wave.scratch.words.len()],
-        };
-        for row in setup.initialized() {
-            shadows.get_mut(row).undefined.fill(0);
-        }
-        self.waves.push(shadows);
+    pub fn start_wave(&mut self, wave: &Wave) {
+        let shadows = &mut self.waves[wave.index as usize];
+        shadows.rows.reset(&self.unwritten);
+        let bytes = 4 * wave.scratch.words.len();
+        (shadows.scratch).reset(usize::from(self.excuses.follows_memory) * bytes);
+    }
+
+    /// Moves past a piece at once, unless its effects must be followed one by one.
+    #[inline(always)]
+    pub fn pass(&mut self, summary: &Summary, wave: &Wave) -> bool {
+        let shadows = &mut self.waves[wave.index as usize];
+        !summary.is_irregular
+            && (!summary.touches_memory || self.lds.is_clear() && shadows.scratch.is_clear())
+            && shadows
+                .rows
+                .pass(&summary.footprint, wave.masks[Mask::Active])
     }
 
     pub fn follow(
@@ -87,6 +148,7 @@ impl Uninitialized {
         touches: &[Touch],
     ) -> Option<Box<Problem>> {
         let shadows = &mut self.waves[wave.index as usize];
+        let active = wave.masks[Mask::Active];
         match effect {
             Effect::Compute {
                 op,
@@ -95,31 +157,51 @@ impl Uninitialized {
             } => shadows.compute(site, *op, sources, *target, wave),
             Effect::Gather(from, to) => {
                 let numbers = from.numbers(wave).ok()?;
-                for lane in each_lane(wave.masks[from.lanes]) {
-                    shadows.copy(site, from.row(numbers[lane]), *to, lane);
+                for (row, lanes) in from.rows(&numbers, wave.masks[from.lanes]) {
+                    shadows.copy(site, row, *to, lanes);
                 }
             }
             Effect::Scatter(from, to) => {
                 let numbers = to.numbers(wave).ok()?;
-                for lane in each_lane(wave.masks[to.lanes]) {
-                    shadows.copy(site, *from, to.row(numbers[lane]), lane);
+                for (row, lanes) in to.rows(&numbers, wave.masks[to.lanes]) {
+                    shadows.copy(site, *from, row, lanes);
                 }
             }
             Effect::Steer(what, Input::Row(row), lanes) => {
-                let lane = each_lane(wave.masks[*lanes])
-                    .find(|&lane| shadows.get(*row).undefined[lane] != 0)?;
+                let lane = each_lane(wave.masks[*lanes] & active & shadows.lanes(*row)).next()?;
                 return Some(shadows.problem(what, *row, lane));
             }
-            Effect::Steer(..) | Effect::Issue(_) => {}
+            &Effect::Export {
+                input: Input::Row(row),
+                target,
+                channel,
+            } => {
+                let excused = self.excuses.export_lanes(wave.number, target, channel);
+                let lane =
+                    each_lane(active & wave.stack.valid & shadows.lanes(row) & !excused).next()?;
+                return Some(shadows.problem("exports", row, lane));
+            }
+            &Effect::Sample(Input::Row(row)) => {
+                shadows.sampled = Some((active & shadows.lanes(row), shadows.origin(site, row)));
+            }
+            Effect::Steer(..) | Effect::Export { .. } | Effect::Sample(_) | Effect::Issue(_) => {}
             Effect::Memory { data, results } => {
-                results
-                    .iter()
-                    .for_each(|&row| shadows.get_mut(row).undefined.fill(0));
+                let sampled = shadows.sampled.take();
+                for row in results {
+                    shadows.rows.define(row.0.into(), active);
+                    if let Some((lanes, origin)) = &sampled {
+                        shadows
+                            .rows
+                            .set(row.0.into(), *lanes, u32::MAX, Some(origin));
+                    }
+                }
                 let mut problem = None;
                 for touch in touches {
-                    shadows.load(site, touch, results, &self.lds);
+                    if let Some(&row) = results.first() {
+                        self.load(site, touch, row, wave);
+                    }
                     if touch.action.writes() {
-                        problem = problem.or(shadows.store(touch, data, &mut self.lds));
+                        problem = problem.or(self.store(site, touch, data, wave));
                     }
                 }
                 return problem;
@@ -127,41 +209,128 @@ impl Uninitialized {
         }
         None
     }
-}
 
-impl Shadows {
-    fn get(&self, row: Row) -> &Shadow {
-        &self.rows[usize::from(row.0)]
+    fn load(&mut self, site: &Site, touch: &Touch, row: Row, wave: &Wave) {
+        let shadows = &mut self.waves[wave.index as usize];
+        let (memory, name) = match touch.space {
+            Space::Lds => (&self.lds, "LDS"),
+            Space::Scratch => (&shadows.scratch, "scratch memory"),
+            Space::Device(_) | Space::Gds => return,
+        };
+        let stored = memory
+            .origin
+            .clone()
+            .filter(|_| !self.excuses.follows_memory);
+        let origin = stored.unwrap_or_else(|| Origin {
+            site: site.clone(),
+            source: Source::Memory(name),
+        });
+        let signed = touch.action == Action::Load { signed: true };
+        let bytes = touch.element.bytes.min(4);
+        for lane in each_lane(touch.lanes).filter(|_| !memory.is_clear()) {
+            let undefined = extend(memory.get(touch.offsets[lane], bytes), 8 * bytes, signed);
+            (shadows.rows).set(row.0.into(), 1 << lane, undefined, Some(&origin));
+        }
     }
 
-    fn get_mut(&mut self, row: Row) -> &mut Shadow {
-        &mut self.rows[usize::from(row.0)]
+    fn store(
+        &mut self,
+        site: &Site,
+        touch: &Touch,
+        data: &[Row],
+        wave: &Wave,
+    ) -> Option<Box<Problem>> {
+        let shadows = &mut self.waves[wave.index as usize];
+        let culprit = data
+            .iter()
+            .find(|&&row| shadows.lanes(row) & touch.lanes != 0);
+        let origin = culprit.map(|&row| shadows.origin(site, row));
+        if origin.is_none() && self.lds.is_clear() && shadows.scratch.is_clear() {
+            return None;
+        }
+        // Any atomic but a swap leaves an undefined word undefined.
+        let replaces = matches!(touch.action, Action::Store | Action::Atomic(AtomicOp::Swap));
+        let (bytes, mut problem) = (touch.element.bytes.min(4), None);
+        for lane in each_lane(touch.lanes) {
+            let of = |row: Row| extend(shadows.undefined(row, lane), 8 * bytes, false);
+            let sources: [_; 4] = std::array::from_fn(|dword| match touch.action {
+                _ if dword >= touch.element.dwords() => None,
+                Action::Store => data.get(touch.element.first + dword).copied(),
+                _ => data.iter().copied().find(|&row| of(row) != 0),
+            });
+            let undefined = sources.map(|it| it.map_or(0, of));
+            let bad = self.excuses.first_bad_dword(touch, lane, undefined);
+            let row = bad.and_then(|dword| sources[dword]);
+            problem = problem.or_else(|| Some(shadows.problem("stores", row?, lane)));
+            let memory = match touch.space {
+                Space::Lds => &mut self.lds,
+                Space::Scratch => &mut shadows.scratch,
+                Space::Device(_) | Space::Gds => continue,
+            };
+            let kept = if replaces {
+                0
+            } else {
+                memory.get(touch.offsets[lane], bytes)
+            };
+            // What has been reported need not be again.
+            memory.set(
+                touch.offsets[lane],
+                bytes,
+                kept | if bad.is_some() { 0 } else { undefined[0] },
+            );
+            memory.origin = origin.clone().or(memory.origin.take());
+        }
+        problem
+    }
+}
+
+impl WaveShadows {
+    fn lanes(&self, row: Row) -> u64 {
+        self.rows.lanes(row.0.into())
+    }
+
+    fn undefined(&self, row: Row, lane: usize) -> u32 {
+        self.rows.undefined(row.0.into(), lane)
     }
 
     fn origin(&self, site: &Site, row: Row) -> Origin {
-        self.get(row).origin.clone().unwrap_or_else(|| Origin {
+        let known = self.rows.origin(row.0.into()).cloned();
+        known.unwrap_or_else(|| Origin {
             site: site.clone(),
             source: Source::Row(row),
         })
     }
 
-    fn set(
+    /// Gives the `tainted` among `lanes` the undefined bits that come from `culprit`, and defines the rest.
+    fn write(
         &mut self,
-        row: Row,
-        lane: usize,
-        undefined: u32,
-        origin: impl FnOnce(&Self) -> Option<Origin>,
+        site: &Site,
+        (row, lanes): (Row, u64),
+        (culprit, tainted): (Row, u64),
+        undefined: impl Fn(&Self, usize) -> u32,
     ) {
-        if undefined != 0 {
-            self.get_mut(row).origin = origin(self);
+        let origin = self.origin(site, culprit);
+        let mut results = SmallVec::<[(u64, u32); 2]>::new();
+        results.push((lanes & !tainted, 0));
+        for lane in each_lane(tainted) {
+            let bits = undefined(self, lane);
+            match results.iter_mut().rfind(|it| it.1 == bits) {
+                Some((alike, _)) => *alike |= 1 << lane,
+                None => results.push((1 << lane, bits)),
+            }
         }
-        self.get_mut(row).undefined[lane] = undefined;
+        for (lanes, bits) in results {
+            self.rows.set(row.0.into(), lanes, bits, Some(&origin));
+        }
     }
 
-    fn copy(&mut self, site: &Site, from: Row, to: Row, lane: usize) {
-        self.set(to, lane, self.get(from).undefined[lane], |this| {
-            Some(this.origin(site, from))
-        });
+    fn copy(&mut self, site: &Site, from: Row, to: Row, lanes: u64) {
+        match self.lanes(from) & lanes {
+            0 => self.rows.define(to.0.into(), lanes),
+            tainted => self.write(site, (to, lanes), (from, tainted), |this, lane| {
+                this.undefined(from, lane)
+            }),
+        }
     }
 
     fn compute(
@@ -172,63 +341,40 @@ impl Shadows {
         target: Target,
         wave: &Wave,
     ) {
-        for lane in each_lane(wave.masks[target.lanes] & wave.masks[Mask::Active]) {
-            let (mut bits, mut culprit) = ([Bits::default(); 6], None);
-            for (bits, source) in bits.iter_mut().zip(sources) {
-                bits.value = source.lanes(&wave.rows)[lane].into();
-                if let Input::Row(row) = *source {
-                    bits.undefined = self.get(row).undefined[lane].into();
-                    culprit = culprit.or((bits.undefined != 0).then_some(row));
+        let lanes = wave.masks[target.lanes] & wave.masks[Mask::Active];
+        let rows = sources.iter().filter_map(|source| match *source {
+            Input::Row(row) => Some(row),
+            Input::Constant(_) => None,
+        });
+        // This is a way to clear a register.
+        let cancels = matches!((op, sources), (Some(XorInt | SubInt), [Input::Row(a), Input::Row(b)]) if a == b);
+        let Some(culprit) = rows
+            .clone()
+            .find(|&row| self.lanes(row) & lanes != 0 && !cancels)
+        else {
+            return self.rows.define(target.row.0.into(), lanes);
+        };
+        let tainted = rows.fold(0, |all, row| all | self.lanes(row)) & lanes;
+        self.write(
+            site,
+            (target.row, lanes),
+            (culprit, tainted),
+            |this, lane| {
+                let mut bits = [Bits::default(); 6];
+                for (bits, source) in bits.iter_mut().zip(sources) {
+                    bits.value = source.lanes(&wave.rows)[lane].into();
+                    if let Input::Row(row) = *source {
+                        bits.undefined = this.undefined(row, lane).into();
+                    }
                 }
-            }
-            let undefined = culprit.map_or(0, |_| propagate(op, bits));
-            self.set(target.row, lane, undefined, |this| {
-                Some(this.origin(site, culprit?))
-            });
-        }
-    }
-
-    fn load(&mut self, site: &Site, touch: &Touch, results: &[Row], lds: &[u8]) {
-        let Some(&row) = results.first() else { return };
-        for lane in each_lane(touch.lanes) {
-            let (name, bytes) = match touch.space {
-                Space::Lds => ("LDS", lds),
-                Space::Scratch => ("scratch memory", &self.scratch[..]),
-                Space::Device(_) | Space::Gds => return,
-            };
-            let element = &bytes[touch.offsets[lane] as usize..][..touch.element.bytes as usize];
-            let undefined = (element.iter().rev()).fold(0, |high, &low| high << 8 | u32::from(low));
-            let signed = touch.action == Action::Load { signed: true };
-            let (site, source) = (site.clone(), Source::Memory(name));
-            let undefined = extend(undefined, 8 * touch.element.bytes, signed);
-            self.set(row, lane, undefined, |_| Some(Origin { site, source }));
-        }
-    }
-
-    fn store(&mut self, touch: &Touch, data: &[Row], lds: &mut [u8]) -> Option<Box<Problem>> {
-        let (bytes, mut problem) = (touch.element.bytes.min(4), None);
-        // Any atomic but a swap leaves an undefined word undefined.
-        let replaces = matches!(touch.action, Action::Store | Action::Atomic(AtomicOp::Swap));
-        for lane in each_lane(touch.lanes) {
-            let undefined = |row: Row| extend(self.get(row).undefined[lane], 8 * bytes, false);
-            let place = touch.offsets[lane] as usize..(touch.offsets[lane] + bytes) as usize;
-            if touch.space == Space::Scratch {
-                let undefined = undefined(data[0]).to_le_bytes();
-                self.scratch[place].copy_from_slice(&undefined);
-                continue;
-            }
-            let found = data.iter().find(|&&row| undefined(row) != 0);
-            problem = problem.or_else(|| Some(self.problem("stores", *found?, lane)));
-            if touch.space == Space::Lds && replaces {
-                lds[place].fill(0);
-            }
-        }
-        problem
+                propagate(op, bits)
+            },
+        );
     }
 
     fn problem(&self, what: &str, row: Row, lane: usize) -> Box<Problem> {
         let name = |row: Row| rows::register(row).map_or("a value".into(), |it| it.to_string());
-        let origin = self.get(row).origin.as_ref();
+        let origin = self.rows.origin(row.0.into());
         let why = match origin {
             None => "which was never written; write it first".into(),
             Some(Origin { site, source }) => {
@@ -282,6 +428,11 @@ fn propagate(op: Option<AluOp>, sources: [Bits; 6]) -> u32 {
         Some(Cndgt) => choose(float > 0.0),
         Some(Cndge) => choose(float >= 0.0),
         Some(Flt16ToFlt32) => all_if(a.undefined & 0xffff),
+        Some(Mul | MulloInt | MulloUint | MulhiInt | MulhiUint | MulUint24 | MulInt24)
+            if a.is_zero() || b.is_zero() =>
+        {
+            0
+        }
         Some(MulUint24 | MulInt24 | MuladdUint24 | MuladdInt24) => {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)
         }

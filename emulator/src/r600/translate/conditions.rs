@@ -42,7 +42,7 @@ impl Test<'_, '_> {
         let flush = this.setup.flush[0].inputs;
         let sources = this.prepare_all(self.arguments, [A::FLOAT, B::FLOAT, false], flush);
         for source in &sources[..self.arguments.len()] {
-            this.declare(|| Effect::Steer("branches on", source.clone(), lanes));
+            this.declare(Effect::Steer("branches on", source.clone(), lanes));
         }
         this.vectorized(
             #[inline(always)]

@@ -148,7 +148,7 @@ impl Translator<'_> {
                 warning
             },
         );
-        self.declare(|| Effect::Memory {
+        self.declare(Effect::Memory {
             data: SmallVec::new(),
             results: loaded.clone(),
         });

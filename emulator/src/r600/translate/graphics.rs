@@ -124,6 +124,11 @@ impl Translator<'_> {
             gpr.index = gpr.index.saturating_add(step);
             for (channel, input) in self.swizzled(gpr, export.swizzle)?.into_iter().enumerate() {
                 let Some(input) = input else { continue };
+                self.declare(Effect::Export {
+                    input: input.clone(),
+                    target,
+                    channel,
+                });
                 self.plain(move |wave| {
                     wave.outputs.add(stage::Export {
                         target,
@@ -175,6 +180,7 @@ impl Translator<'_> {
                 });
             }
             Ld | GetTextureResinfo | Sample | SampleL | SampleLb | SampleLz | SampleG => {
+                self.declare(Effect::Sample(sources[0].clone()));
                 self.texture_unit(*fetch, sources)?
             }
             _ => {
@@ -192,7 +198,7 @@ impl Translator<'_> {
             }
             Ok(())
         });
-        self.declare(|| Effect::Memory {
+        self.declare(Effect::Memory {
             data: smallvec![],
             results: loaded.clone(),
         });

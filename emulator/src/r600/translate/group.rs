@@ -64,7 +64,7 @@ impl Translator<'_> {
         let (current, count) = (self.site.clone(), self.piece.issued);
         for (_, issue) in bundle.issues() {
             self.site = issue.site.clone();
-            self.declare(|| Effect::Issue(count));
+            self.declare(Effect::Issue(count));
         }
         self.site = current;
         for (slot, _) in bundle.issues() {
@@ -268,7 +268,7 @@ impl Translator<'_> {
 
     /// A CF index register takes the first active lane's value.
     fn set_cf_index(&mut self, register: usize, from: Row) {
-        self.declare(|| Effect::Steer("indexes by", Input::Row(from), Mask::Active));
+        self.declare(Effect::Steer("indexes by", Input::Row(from), Mask::Active));
         self.plain(move |wave| {
             wave.cf_index[register] = wave.rows[from][first_lane(wave.masks[Mask::Active])];
             Ok(())

@@ -104,7 +104,7 @@ impl<'a> Translator<'a> {
     }
 
     fn declare_copy(&mut self, from: Input, target: Target) {
-        self.declare(|| Effect::Compute {
+        self.declare(Effect::Compute {
             op: Some(AluOp::Mov),
             sources: smallvec![from],
             target,
@@ -156,7 +156,7 @@ impl<'a> Translator<'a> {
     pub(super) fn combine(&mut self, sources: &[Input], target: Target, function: Combination) {
         let sources: SmallVec<[Input; 3]> = sources.into();
         self.wrote(target, false);
-        self.declare(|| Effect::Compute {
+        self.declare(Effect::Compute {
             op: None,
             sources: sources.clone(),
             target,
@@ -230,7 +230,7 @@ impl Operation<'_, '_> {
         let (op, target, translator) = (self.rule, self.target, &mut *self.translator);
         let sources = translator.prepare_all(&self.arguments, floats, self.flush.inputs);
         translator.wrote(target, gives_float && self.flush.outputs);
-        translator.declare(|| Effect::Compute {
+        translator.declare(Effect::Compute {
             op,
             sources: sources[..self.arguments.len()].into(),
             target,

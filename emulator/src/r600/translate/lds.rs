@@ -141,7 +141,7 @@ impl Translator<'_> {
         );
         self.flushed.retain(|&row| Some(row) != result);
         let results = result.into_iter().collect();
-        self.declare(|| Effect::Memory { data, results });
+        self.declare(Effect::Memory { data, results });
     }
 
     /// The oldest result in queue A or B.

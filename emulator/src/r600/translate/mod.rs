@@ -139,18 +139,19 @@ impl<'a> Translator<'a> {
         self.plain(move |_| Err(problem.clone()));
     }
 
-    /// Tells the opt-in checks, if any is on, of something that happens at this point.
-    fn declare(&mut self, effect: impl FnOnce() -> Effect) {
-        if self.setup.is_observed() {
-            let position = self.piece.steps.len();
-            self.piece
-                .effects
-                .push((position, self.site.clone(), effect()));
-        }
+    /// Tells the checks of something that happens at this point.
+    fn declare(&mut self, effect: Effect) {
+        self.piece.summary.add(&effect);
+        let position = self.piece.steps.len();
+        (self.piece.effects).push((position, self.site.clone(), effect));
     }
 
     fn declare_address(&mut self, address: &Input, lanes: Mask) {
-        self.declare(|| Effect::Steer("takes an address from", address.clone(), lanes));
+        self.declare(Effect::Steer(
+            "takes an address from",
+            address.clone(),
+            lanes,
+        ));
     }
 
     /// The row of a register that the program must have declared.
@@ -177,7 +178,7 @@ impl<'a> Translator<'a> {
 
     fn gather(&mut self, from: IndexedGpr) -> Row {
         let to = self.temporary();
-        self.declare(|| Effect::Gather(from, to));
+        self.declare(Effect::Gather(from, to));
         self.vectorized(
             #[inline(always)]
             move |wave, _| from.gather(wave, to),
@@ -187,7 +188,7 @@ impl<'a> Translator<'a> {
 
     fn scatter(&mut self, from: Row, to: IndexedGpr) {
         self.flushed.clear();
-        self.declare(|| Effect::Scatter(from, to));
+        self.declare(Effect::Scatter(from, to));
         self.vectorized(
             #[inline(always)]
             move |wave, _| to.scatter(wave, from),

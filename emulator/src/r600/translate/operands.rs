@@ -124,7 +124,7 @@ impl Translator<'_> {
             ));
         }
         let address = Input::Row(rows::address(channel));
-        self.declare(|| Effect::Steer("indexes by", address, alu.predicate.into()));
+        self.declare(Effect::Steer("indexes by", address, alu.predicate.into()));
         Ok(Index::Address(channel))
     }
 
@@ -223,7 +223,7 @@ impl Translator<'_> {
     /// A source that depends on more than registers.
     pub(super) fn state(&mut self, read: impl Fn(&Wave) -> Translation<Lanes> + 'static) -> Input {
         let row = self.temporary();
-        self.declare(|| Effect::Compute {
+        self.declare(Effect::Compute {
             op: None,
             sources: SmallVec::new(),
             target: Target::whole(row),

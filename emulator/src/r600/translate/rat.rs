@@ -110,14 +110,14 @@ impl Translator<'_> {
                     Ok(())
                 });
                 results.push(old);
-                self.declare(|| Effect::Memory { data, results });
+                self.declare(Effect::Memory { data, results });
                 let slots = self.read_gpr(rat.transfer.gpr, slots)?;
                 self.plain(move |wave| {
                     hand_back(wave, old, slots, wave.writes.stamp(pc));
                     Ok(())
                 });
             } else {
-                self.declare(|| Effect::Memory { data, results });
+                self.declare(Effect::Memory { data, results });
             }
         }
         Ok(())

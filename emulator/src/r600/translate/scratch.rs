@@ -194,7 +194,7 @@ impl Translator<'_> {
                 Ok(())
             },
         );
-        self.declare(|| Effect::Memory {
+        self.declare(Effect::Memory {
             data: smallvec![from],
             results: SmallVec::new(),
         });
@@ -213,7 +213,7 @@ impl Translator<'_> {
                 (wave.scratch).check_read(&offsets, lanes, &wave.writes, "scratch memory")
             },
         );
-        self.declare(|| Effect::Memory {
+        self.declare(Effect::Memory {
             data: SmallVec::new(),
             results: smallvec![row],
         });

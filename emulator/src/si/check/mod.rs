@@ -1,19 +1,25 @@
 //! The checks. `docs/checks.md` gives their rules.
 
+mod barriers;
 mod hazards;
 mod races;
 pub(super) mod registers;
+mod segment;
 mod shadow;
 mod taint;
 mod uninitialized;
 pub(super) mod waits;
 
+pub(super) use barriers::Lookahead;
+pub(super) use races::Races;
+pub(super) use segment::Segment;
+pub(super) use shadow::WaveShadows;
+pub(super) use uninitialized::Uninitialized;
+
 use super::Setup;
 use super::block::Site;
 use super::mode::Mode;
-use super::observer::Observer;
 use super::wave::Wave;
-use crate::memory::Memory;
 use crate::problem::Problem;
 
 /// What the default checks remember of the instructions that a wavefront has passed.
@@ -57,19 +63,4 @@ impl Suspect {
             Self::Wait(conflict) => conflict.confirm(site, wave),
         }
     }
-}
-
-/// The opt-in checks that this launch asks for.
-pub(super) fn observers<'a>(
-    setup: &'a Setup<'a>,
-    memory: &'a Memory<'a>,
-) -> Vec<Box<dyn Observer + 'a>> {
-    let mut observers: Vec<Box<dyn Observer>> = Vec::new();
-    if setup.options.checks.uninitialized {
-        observers.push(Box::new(uninitialized::Uninitialized::new(setup)));
-    }
-    if setup.options.checks.races {
-        observers.push(Box::new(races::Races::new(setup, memory)));
-    }
-    observers
 }

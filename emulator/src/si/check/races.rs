@@ -7,13 +7,13 @@ use wavestep_isa::si::{Encoding, Opcode, Waitcnt};
 
 use super::waits::Queue;
 use crate::FindingKind;
+use crate::access::{Space, Touch};
 use crate::check::races::{Accesses, Cures, Role, place};
 use crate::lanes::each_lane;
 use crate::memory::Memory;
-use crate::problem::Problem;
+use crate::problem::{Problem, Problems};
 use crate::si::Setup;
 use crate::si::block::Site;
-use crate::si::observer::{Observer, Problems, Touch};
 use crate::si::wave::Wave;
 use crate::transfer::Action;
 
@@ -41,9 +41,11 @@ impl WaveState {
     }
 }
 
-pub(super) struct Races<'a> {
+pub(in crate::si) struct Races<'a> {
     accesses: Accesses<'a, Site>,
     waves: Vec<WaveState>,
+    /// Otherwise it looks only for a read of an LDS write that was outstanding at a barrier.
+    finds_all: bool,
 }
 
 impl<'a> Races<'a> {
@@ -53,8 +55,11 @@ impl<'a> Races<'a> {
             no_barrier: "put an `s_barrier` between them",
             early_barrier: "put `s_waitcnt lgkmcnt(0)` before the `s_barrier`",
         };
+        let mut accesses = Accesses::new(memory, waves, cures);
+        accesses.only_early_barriers = !setup.options.checks.races;
         Self {
-            accesses: Accesses::new(memory, waves, cures),
+            accesses,
+            finds_all: setup.options.checks.races,
             waves: (0..waves).map(|_| WaveState::default()).collect(),
         }
     }
@@ -77,24 +82,23 @@ impl<'a> Races<'a> {
             Some((Problem::new(FindingKind::Race, predicate).lane(lane)).earlier(site.offset))
         })
     }
-}
 
-impl Observer for Races<'_> {
-    fn start_group(&mut self) {
+    pub fn start_group(&mut self) {
         self.accesses.start_group();
         self.waves.fill_with(WaveState::default);
     }
 
-    fn barrier(&mut self) {
+    pub fn barrier(&mut self) {
         (self.accesses).barrier(|index| self.waves[index].lds_pending.front().copied());
     }
 
-    fn after(&mut self, site: &Site, wave: &Wave, touches: &[Touch], problems: &mut Problems) {
+    pub fn after(&mut self, site: &Site, wave: &Wave, touches: &[Touch], problems: &mut Problems) {
         let index = (wave.number % self.waves.len() as u64) as usize;
         self.waves[index].track_waits(site, self.accesses.tick());
         let mut found = None;
         for touch in touches {
-            if !self.accesses.can_race(touch.space) {
+            if !self.accesses.can_race(touch.space) || !self.finds_all && touch.space != Space::Lds
+            {
                 continue;
             }
             let scalar = site.instruction.encoding() == Encoding::Smrd;

@@ -2,16 +2,17 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
 use wavestep_isa::si::{File, Operand, Register, Trait, Type};
 
-use super::taint::propagate;
+use super::taint::{cancels, propagate};
 use super::waits::{indexed_operands, lanes_used, shifted};
 use crate::FindingKind;
+use crate::check::shadow::{MemoryShadow, Shadows};
 use crate::check::taint::Bits;
 use crate::lanes::{LANES, each_lane, first_lane};
 use crate::math::integer::swizzled_lane;
 use crate::problem::Problem;
-use crate::si::Setup;
 use crate::si::block::Site;
 use crate::si::wave::{Declared, Row, Slot, Wave};
 
@@ -37,88 +38,71 @@ impl fmt::Display for Source {
     }
 }
 
-/// One register's shadow. A scalar register uses lane 0.
-#[derive(Clone, Debug)]
-struct Shadow {
-    undefined: [u32; LANES],
-    /// `None` while the undefined bits are the register's own.
-    origin: Option<Origin>,
+/// VGPRs are numbered from here, so that they share no word of a set with scalar registers.
+const FIRST_VGPR: usize = 192;
+
+/// The number of a single register among a wavefront's shadows.
+pub(super) fn number(declared: Declared, register: Register) -> usize {
+    match register.file {
+        File::Vector => FIRST_VGPR + usize::from(register.index),
+        File::Scc => Slot::SCC.0.into(),
+        _ => declared.slot(register.index).0.into(),
+    }
 }
 
-impl Shadow {
-    const UNWRITTEN: Self = Self {
-        undefined: [u32::MAX; LANES],
-        origin: None,
-    };
-}
-
-/// One wavefront's shadows.
-pub(super) struct Shadows {
+/// The undefined bits of one wavefront. A scalar register has the same in every lane.
+pub(in crate::si) struct WaveShadows {
     declared: Declared,
-    scalars: Vec<Shadow>,
-    vgprs: Vec<Shadow>,
-    pub scratch: Vec<u8>,
+    pub(super) registers: Shadows<Origin>,
+    pub(super) scratch: MemoryShadow<Origin>,
 }
 
-impl Shadows {
-    /// Of a wavefront that is about to start.
-    pub fn new(setup: &Setup<'_>, wave: &Wave) -> Self {
-        let declared = setup.declared;
-        let mut shadows = Self {
+impl WaveShadows {
+    pub fn new(declared: Declared) -> Self {
+        Self {
             declared,
-            scalars: vec![Shadow::UNWRITTEN; usize::from(Slot::SCC.0) + 1],
-            vgprs: vec![Shadow::UNWRITTEN; declared.vgprs.into()],
-            scratch: vec![u8::MAX; wave.scratch.words.len() * 4],
+            registers: Shadows::default(),
+            scratch: MemoryShadow::default(),
+        }
+    }
+
+    /// The number of a single register, if the wavefront has it.
+    fn number(&self, register: Register) -> Option<usize> {
+        let end = match register.file {
+            File::Vector => self.declared.vgprs,
+            _ => Slot::ZERO.0.into(),
         };
-        for register in setup.initialized() {
-            (0..LANES).for_each(|lane| shadows.set(register, lane, 0, None));
-        }
-        shadows
+        (register.index < end || register.file == File::Scc)
+            .then(|| number(self.declared, register))
     }
 
-    fn slot(&self, register: Register) -> Slot {
-        match register.file {
-            File::Scc => Slot::SCC,
-            _ => self.declared.slot(register.index),
-        }
+    /// The lanes in which any of `register` has undefined bits.
+    pub(super) fn lanes(&self, register: Register) -> u64 {
+        let numbers = register.dwords().filter_map(|one| self.number(one));
+        numbers.fold(0, |all, number| all | self.registers.lanes(number))
     }
 
-    /// The shadow of a single register, if the wavefront has it.
-    fn get(&self, register: Register) -> Option<&Shadow> {
-        match register.file {
-            File::Vector => self.vgprs.get(usize::from(register.index)),
-            _ => self.scalars.get(usize::from(self.slot(register).0)),
-        }
+    pub(super) fn undefined(&self, register: Register, lane: usize) -> u32 {
+        (self.number(register)).map_or(0, |number| self.registers.undefined(number, lane))
     }
 
-    pub fn undefined(&self, register: Register, lane: usize) -> u32 {
-        let lane = if register.file == File::Vector {
-            lane
-        } else {
-            0
-        };
-        self.get(register)
-            .map_or(0, |shadow| shadow.undefined[lane])
-    }
-
-    /// Sets one lane of up to two registers.
-    pub fn set(
+    /// Gives `lanes` of a register, or of each pair in it, these undefined bits.
+    pub(super) fn set(
         &mut self,
         register: Register,
-        lane: usize,
+        lanes: u64,
         undefined: u64,
         origin: Option<&Origin>,
     ) {
+        let lanes = if register.file == File::Vector {
+            lanes
+        } else {
+            u64::MAX
+        };
         for (dword, one) in register.dwords().enumerate() {
-            let slot = usize::from(self.slot(one).0);
-            let (shadow, lane) = match one.file {
-                File::Vector => (self.vgprs.get_mut(usize::from(one.index)), lane),
-                _ => (self.scalars.get_mut(slot), 0),
-            };
-            let Some(shadow) = shadow else { continue };
-            shadow.undefined[lane] = (undefined >> (32 * (dword % 2))) as u32;
-            if shadow.undefined[lane] != 0 && origin.is_some() {
-                shadow.origin = origin.cloned();
+            if let Some(number) = self.number(one) {
+                let undefined = (undefined >> (32 * (dword % 2))) as u32;
+                self.registers.set(number, lanes, undefined, origin);
             }
         }
     }
@@ -126,10 +110,10 @@ impl Shadows {
     fn bits(&self, register: Register, wave: &Wave, lane: usize) -> Bits {
         let mut bits = Bits::default();
         for (dword, one) in register.dwords().enumerate() {
-            let value = match one.file {
-                _ if self.get(one).is_none() => 0,
-                File::Vector => wave.rows[Row::vgpr(one.index)][lane],
-                _ => wave.scalars.get(self.slot(one)),
+            let value = match (one.file, self.number(one)) {
+                (_, None) => 0,
+                (File::Vector, _) => wave.rows[Row::vgpr(one.index)][lane],
+                (_, Some(slot)) => wave.scalars.get(Slot(slot as u8)),
             };
             bits.value |= u64::from(value) << (32 * (dword % 2));
             bits.undefined |= u64::from(self.undefined(one, lane)) << (32 * (dword % 2));
@@ -138,26 +122,29 @@ impl Shadows {
     }
 
     /// The first single register of `registers` with undefined bits, and the first such lane.
-    pub fn first_undefined(&self, registers: &[Register], lanes: u64) -> Option<(Register, usize)> {
+    pub(super) fn first_undefined(
+        &self,
+        registers: &[Register],
+        lanes: u64,
+    ) -> Option<(Register, usize)> {
         let mut all = registers.iter().copied().flat_map(Register::dwords);
-        all.find_map(|one| {
-            Some((
-                one,
-                each_lane(lanes).find(|&n| self.undefined(one, n) != 0)?,
-            ))
-        })
+        all.find_map(|one| Some((one, each_lane(self.lanes(one) & lanes).next()?)))
     }
 
-    fn origin(&self, site: &Site, register: Register) -> Origin {
-        let known = self.get(register).and_then(|shadow| shadow.origin.clone());
+    fn known_origin(&self, register: Register) -> Option<&Origin> {
+        self.registers.origin(self.number(register)?)
+    }
+
+    pub(super) fn origin(&self, site: &Site, register: Register) -> Origin {
+        let known = self.known_origin(register).cloned();
         known.unwrap_or_else(|| Origin {
             site: site.clone(),
             source: Source::Register(register),
         })
     }
 
-    pub fn problem(&self, what: &str, (register, lane): (Register, usize)) -> Box<Problem> {
-        let origin = self.get(register).and_then(|shadow| shadow.origin.as_ref());
+    pub(super) fn problem(&self, what: &str, (register, lane): (Register, usize)) -> Box<Problem> {
+        let origin = self.known_origin(register);
         let why = match origin {
             None => "which was never written; write it first".into(),
             Some(Origin { site, source }) => format!(
@@ -175,7 +162,7 @@ impl Shadows {
         }
     }
 
-    pub fn branch(&self, site: &Site, wave: &Wave) -> Option<Box<Problem>> {
+    pub(super) fn branch(&self, site: &Site, wave: &Wave) -> Option<Box<Problem>> {
         let decided = |&register: &Register| {
             register == Register::VCC && !self.bits(register, wave, 0).zero_test_is_undefined()
         };
@@ -188,20 +175,20 @@ impl Shadows {
         Some(self.problem("branches on", self.first_undefined(&reads, 1)?))
     }
 
-    pub fn lane_access(&mut self, site: &Site, wave: &Wave) {
+    pub(super) fn lane_access(&mut self, site: &Site, wave: &Wave) {
         let lane = first_lane(lanes_used(site, wave, self.declared));
         let source = site.instruction.uses[0].operand.register();
         let undefined = source.map_or(0, |source| self.undefined(source, lane));
         let origin = source.map(|source| self.origin(site, source));
         self.set(
             site.instruction.defs[0],
-            lane,
+            1 << lane,
             undefined.into(),
             origin.as_ref(),
         );
     }
 
-    pub fn swizzle(&mut self, site: &Site, wave: &Wave) {
+    pub(super) fn swizzle(&mut self, site: &Site, wave: &Wave) {
         let (source, exec) = (site.reads[0], wave.exec());
         let origin = self.origin(site, source);
         let undefined: [u32; LANES] = std::array::from_fn(|lane| {
@@ -209,12 +196,17 @@ impl Shadows {
             self.undefined(source, from) * u32::from(exec >> from & 1 != 0)
         });
         for lane in each_lane(exec) {
-            self.set(site.writes[0], lane, undefined[lane].into(), Some(&origin));
+            self.set(
+                site.writes[0],
+                1 << lane,
+                undefined[lane].into(),
+                Some(&origin),
+            );
         }
     }
 
     /// The sources of an ALU instruction, in the order that [`propagate`] takes them.
-    fn sources(site: &Site, wave: &Wave) -> Vec<(Operand, Type)> {
+    fn sources(site: &Site, wave: &Wave) -> SmallVec<[(Operand, Type); 4]> {
         let (instruction, opcode) = (&site.instruction, site.opcode());
         let explicit = instruction.uses.iter().zip(opcode.uses());
         let explicit = explicit.map(|(source, &ty)| match source.operand {
@@ -240,28 +232,32 @@ impl Shadows {
         explicit.chain(implicit).collect()
     }
 
-    pub fn alu(&mut self, site: &Site, wave: &Wave) {
+    pub(super) fn alu(&mut self, site: &Site, wave: &Wave) {
         let (opcode, sources) = (site.opcode(), Self::sources(site, wave));
         let is_vector = opcode.encoding().is_valu();
         let lanes = if is_vector { wave.exec() } else { 1 };
-        let registers: Vec<_> = sources
-            .iter()
-            .filter_map(|(operand, _)| operand.register())
-            .collect();
-        let origin = self.first_undefined(&registers, lanes);
+        let registers: SmallVec<[_; 4]> = sources.iter().filter_map(|it| it.0.register()).collect();
+        let is_cancelled = cancels(opcode) && sources[0].0 == sources[1].0;
+        let tainted = registers.iter().fold(0, |all, &it| all | self.lanes(it));
+        let tainted = if is_cancelled { 0 } else { tainted & lanes };
+        let origin = self.first_undefined(&registers, tainted);
         let origin = origin.map(|(register, _)| self.origin(site, register));
         let defs = site.instruction.defs.iter().zip(opcode.defs());
-        let (masks, values): (Vec<_>, Vec<_>) = defs.partition(|&(_, &ty)| ty == Type::Mask);
+        let (masks, values): (SmallVec<[_; 2]>, SmallVec<[_; 2]>) =
+            defs.partition(|&(_, &ty)| ty == Type::Mask);
         let mut def = values
             .first()
             .map(|&(&def, _)| shifted(def, indexed_operands(opcode).1, wave.m0()));
         if !is_vector && opcode.has(Trait::WritesExec) {
-            def.into_iter()
-                .for_each(|saved| self.set(saved, 0, 0, None));
+            if let Some(saved) = def {
+                self.set(saved, 1, 0, None);
+            }
             def = Some(Register::EXEC);
         }
         let mut flags = 0;
-        for lane in each_lane(lanes) {
+        let mut results = SmallVec::<[(u64, u64); 2]>::new();
+        results.push((lanes & !tainted, 0));
+        for lane in each_lane(tainted) {
             let mut bits = [Bits::default(); 4];
             for (bits, &(operand, ty)) in bits.iter_mut().zip(&sources) {
                 *bits = match operand.register() {
@@ -277,9 +273,18 @@ impl Shadows {
                 }
             }
             let (undefined, flag) = propagate(opcode, bits, def.map_or(1, |def| def.count.min(2)));
-            def.into_iter()
-                .for_each(|def| self.set(def, lane, undefined, origin.as_ref()));
+            match results.iter_mut().rfind(|it| it.1 == undefined) {
+                Some((alike, _)) => *alike |= 1 << lane,
+                None => results.push((1 << lane, undefined)),
+            }
             flags |= u64::from(flag) << lane;
+        }
+        for (def, (lanes, undefined)) in results
+            .into_iter()
+            .filter(|it| it.0 != 0)
+            .filter_map(|it| Some((def?, it)))
+        {
+            self.set(def, lanes, undefined, origin.as_ref());
         }
         let implicit = [
             (Register::SCC, opcode.has(Trait::WritesScc)),
@@ -289,7 +294,7 @@ impl Shadows {
             .into_iter()
             .filter_map(|(register, on)| on.then_some(register));
         for register in masks.into_iter().map(|(&mask, _)| mask).chain(implicit) {
-            self.set(register, 0, flags, origin.as_ref());
+            self.set(register, 1, flags, origin.as_ref());
         }
     }
 }

@@ -24,6 +24,14 @@ fn bitwise(opcode: Opcode, [a, b, c]: [Bits; 3]) -> Option<Bits> {
     })
 }
 
+/// Whether it gives zero for two equal sources, which is a way to clear a register.
+pub(super) fn cancels(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        SXorB32 | SXorB64 | VXorB32 | SSubU32 | SSubI32 | VSubI32 | VSubrevI32
+    )
+}
+
 /// The undefined bits of a result of this many dwords, and whether its flag is undefined.
 ///
 /// `sources` are the explicit ones, and then those of the destination, EXEC, VCC and SCC that the
@@ -74,6 +82,12 @@ pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> (u64,
         VCvtF32F16 => all_if(a.undefined & 0xffff),
         VCvtF32Ubyte0 | VCvtF32Ubyte1 | VCvtF32Ubyte2 | VCvtF32Ubyte3 => {
             all_if(a.undefined >> (8 * (opcode.number() - VCvtF32Ubyte0.number())) & 0xff)
+        }
+        SMulI32 | VMulLoU32 | VMulLoI32 | VMulHiU32 | VMulHiI32 | VMulU32U24 | VMulI32I24
+        | VMulLegacyF32
+            if a.is_zero() || b.is_zero() =>
+        {
+            0
         }
         VMulU32U24 | VMulI32I24 | VMadU32U24 | VMadI32I24 => {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)

@@ -1,22 +1,27 @@
-//! Never-written values that reach a store, an address or a branch.
+//! Never-written values that reach a result, an address or a branch.
 //!
-//! Each register, and each byte of LDS and scratch memory, has a shadow in which a set bit is an
-//! undefined one. Copying such bits is no fault, and neither is spilling them to scratch memory.
+//! Copying such bits is no fault, and neither is spilling them to scratch memory.
 
+use smallvec::SmallVec;
 use wavestep_isa::si::{AtomicOp, Encoding, Opcode, Register, Trait};
 
-use super::shadow::{Origin, Shadows, Source};
+use super::Segment;
+use super::shadow::{Origin, Source, WaveShadows, number};
 use super::waits::indexed_operands;
+use crate::access::{Space, Touch};
+use crate::check::excuses::Excuses;
+use crate::check::shadow::{MemoryShadow, RegisterSet};
 use crate::lanes::each_lane;
-use crate::problem::Problem;
+use crate::problem::{Problem, Problems};
 use crate::si::Setup;
 use crate::si::block::Site;
-use crate::si::observer::{Observer, Problems, Space, Touch};
 use crate::si::wave::Wave;
 use crate::transfer::{Action, extend};
 
+type Registers = SmallVec<[Register; 6]>;
+
 /// The registers that a memory instruction sends to memory, and the others that it reads.
-fn data_and_address(site: &Site) -> (Vec<Register>, Vec<Register>) {
+fn data_and_address(site: &Site) -> (Registers, Registers) {
     let data = match site.instruction.encoding() {
         Encoding::Ds => 1..site.instruction.uses.len(),
         Encoding::Flat => 1..2,
@@ -24,115 +29,93 @@ fn data_and_address(site: &Site) -> (Vec<Register>, Vec<Register>) {
         _ => 0..0,
     };
     let explicit = site.instruction.uses.len();
-    let (mut stored, mut address) = (Vec::new(), Vec::new());
+    let (mut stored, mut address) = (Registers::new(), Registers::new());
     for (position, &register) in site.reads.iter().enumerate() {
-        match position < explicit && data.contains(&position) {
-            true => stored.extend(register.dwords()),
-            false => address.push(register),
+        if position < explicit && data.contains(&position) {
+            stored.extend(register.dwords());
+        } else {
+            address.push(register);
         }
     }
     (stored, address)
 }
 
-pub(super) struct Uninitialized<'a> {
+/// The check for one work-group.
+pub(in crate::si) struct Uninitialized<'a> {
     setup: &'a Setup<'a>,
-    waves: Vec<Shadows>,
-    lds: Vec<u8>,
+    excuses: Excuses<'a>,
+    /// The registers that a wavefront starts without.
+    unwritten: RegisterSet,
+    lds: MemoryShadow<Origin>,
+    /// The lanes in which the current instruction samples at an undefined place, and why.
+    sampled: Option<(u64, Origin)>,
 }
 
 impl<'a> Uninitialized<'a> {
     pub fn new(setup: &'a Setup<'a>) -> Self {
+        let mut excuses = Excuses::new(setup.options);
+        let written = setup.initialized().flat_map(Register::dwords);
+        let mut unwritten = RegisterSet::all_but(written.map(|it| number(setup.declared, it)));
+        if excuses.cover_everything() {
+            unwritten = RegisterSet::default();
+            excuses.follows_memory = false;
+        }
         Self {
             setup,
-            waves: Vec::new(),
-            lds: vec![0; setup.lds_bytes as usize],
+            excuses,
+            unwritten,
+            lds: MemoryShadow::default(),
+            sampled: None,
         }
     }
 
-    fn index(&self, wave: &Wave) -> usize {
-        (wave.number % self.setup.grid.waves_per_group()) as usize
+    pub fn start_group(&mut self) {
+        let bytes = self.setup.lds_bytes as usize;
+        self.lds
+            .reset(usize::from(self.excuses.follows_memory) * bytes);
     }
 
-    fn store(&mut self, site: &Site, wave: &Wave, touch: &Touch) -> Option<Box<Problem>> {
-        let (index, (data, _)) = (self.index(wave), data_and_address(site));
-        let shadows = &mut self.waves[index];
-        let is_plain = touch.action == Action::Store && !site.opcode().has(Trait::Format);
-        let mut problem = None;
-        for lane in each_lane(touch.lanes) {
-            let offset = touch.offsets[lane] as usize;
-            if !is_plain {
-                let found = shadows.first_undefined(&data, 1 << lane);
-                problem = problem.or_else(|| Some(shadows.problem("stores", found?)));
-            }
-            for byte in 0..touch.element.bytes as usize {
-                let register = data
-                    .get(touch.element.first + byte / 4)
-                    .filter(|_| is_plain);
-                let undefined = register.map_or(0, |&register| shadows.undefined(register, lane));
-                let undefined = undefined.to_le_bytes()[byte % 4];
-                match touch.space {
-                    Space::Scratch => shadows.scratch[offset + byte] = undefined,
-                    _ if undefined != 0 && problem.is_none() => {
-                        problem =
-                            register.map(|&register| shadows.problem("stores", (register, lane)));
-                    }
-                    _ => {}
-                }
-                // Any atomic but a swap leaves an undefined word undefined.
-                let keeps = matches!(touch.action, Action::Atomic(op) if op != AtomicOp::Swap);
-                if touch.space == Space::Lds && !keeps {
-                    self.lds[offset + byte] = 0;
-                }
-            }
-        }
-        problem
+    pub fn start_wave(&self, shadows: &mut WaveShadows, wave: &Wave) {
+        shadows.registers.reset(&self.unwritten);
+        let bytes = 4 * wave.scratch.words.len();
+        (shadows.scratch).reset(usize::from(self.excuses.follows_memory) * bytes);
     }
 
-    /// The undefined bits of each dword that a touch returns to each lane.
-    fn loaded(&self, wave: &Wave, touch: &Touch) -> Vec<(usize, usize, u32)> {
-        let bytes = match touch.space {
-            Space::Lds => &self.lds,
-            Space::Scratch => &self.waves[self.index(wave)].scratch,
-            Space::Device(_) | Space::Gds => return Vec::new(),
-        };
-        let signed = touch.action == Action::Load { signed: true };
-        let of_lane = |lane: usize| {
-            let element = &bytes[touch.offsets[lane] as usize..][..touch.element.bytes as usize];
-            element.chunks(4).enumerate().map(move |(dword, chunk)| {
-                let undefined =
-                    (chunk.iter().rev()).fold(0, |high, &low| high << 8 | u32::from(low));
-                (
-                    touch.element.first + dword,
-                    lane,
-                    extend(undefined, 8 * chunk.len() as u32, signed),
-                )
-            })
-        };
-        each_lane(touch.lanes).flat_map(of_lane).collect()
-    }
-}
-
-impl Observer for Uninitialized<'_> {
-    fn start_group(&mut self) {
-        self.waves.clear();
-        self.lds.fill(u8::MAX);
+    #[inline(always)]
+    fn is_plain(&self, shadows: &WaveShadows, segment: &Segment) -> bool {
+        !segment.is_irregular
+            && (self.lds.is_clear() || !segment.may_reach_lds)
+            && (shadows.scratch.is_clear() || !segment.may_reach_scratch)
     }
 
-    fn start_wave(&mut self, wave: &Wave) {
-        self.waves.push(Shadows::new(self.setup, wave));
+    /// Whether a whole block has nothing to do with undefined bits.
+    #[inline(always)]
+    pub fn is_clear_of(&self, shadows: &WaveShadows, block: &Segment) -> bool {
+        shadows.registers.are_clear_of(&block.footprint) && self.is_plain(shadows, block)
     }
 
-    fn before(&mut self, site: &Site, wave: &Wave, problems: &mut Problems) {
-        let (opcode, index) = (site.opcode(), self.index(wave));
-        let (encoding, shadows) = (opcode.encoding(), &mut self.waves[index]);
+    /// Moves past a segment at once, unless it must be followed by instruction.
+    #[inline(always)]
+    pub fn pass(&self, shadows: &mut WaveShadows, segment: &Segment, wave: &Wave) -> bool {
+        self.is_plain(shadows, segment) && shadows.registers.pass(&segment.footprint, wave.exec())
+    }
+
+    pub fn before(
+        &mut self,
+        shadows: &mut WaveShadows,
+        site: &Site,
+        wave: &Wave,
+        problems: &mut Problems,
+    ) {
+        let (opcode, encoding) = (site.opcode(), site.instruction.encoding());
         if !site.runs(wave.mode) {
             return;
         }
         if opcode.has(Trait::Jumps) {
             problems.extend(shadows.branch(site, wave));
-            site.writes
-                .iter()
-                .for_each(|&write| shadows.set(write, 0, 0, None));
+            for &write in &site.writes {
+                shadows.set(write, 1, 0, None);
+            }
         } else if opcode.has(Trait::IgnoresExec) || opcode == Opcode::VReadfirstlaneB32 {
             shadows.lane_access(site, wave);
         } else if encoding.is_salu() || encoding.is_valu() {
@@ -142,23 +125,58 @@ impl Observer for Uninitialized<'_> {
             }
             shadows.alu(site, wave);
         } else if opcode == Opcode::Exp {
-            let found = shadows.first_undefined(&site.reads, wave.exec());
-            problems.extend(found.map(|found| shadows.problem("exports", found)));
+            problems.extend(self.export(shadows, site, wave));
         } else if opcode == Opcode::DsSwizzleB32 {
             shadows.swizzle(site, wave);
         } else {
             let lanes = if encoding.is_vector() { wave.exec() } else { 1 };
-            let found = shadows.first_undefined(&data_and_address(site).1, lanes);
+            let mut address = data_and_address(site).1;
+            if encoding == Encoding::Mimg && site.instruction.store_data().is_none() {
+                // Any place in a texture can be read. The encoding does not say how many follow the first.
+                let place = address.remove(0).dwords().next();
+                self.sampled =
+                    place.map(|it| (shadows.lanes(it) & lanes, shadows.origin(site, it)));
+            }
+            let found = shadows.first_undefined(&address, lanes);
             problems.extend(found.map(|found| shadows.problem("takes an address from", found)));
         }
         if let Some(found) = shadows.first_undefined(&[Register::EXEC], 1) {
             problems.push(shadows.problem("chooses the active lanes by", found));
-            shadows.set(Register::EXEC, 0, 0, None);
+            shadows.set(Register::EXEC, 1, 0, None);
         }
     }
 
-    fn after(&mut self, site: &Site, wave: &Wave, touches: &[Touch], problems: &mut Problems) {
-        let (encoding, index) = (site.opcode().encoding(), self.index(wave));
+    fn export(&self, shadows: &WaveShadows, site: &Site, wave: &Wave) -> Option<Box<Problem>> {
+        let is_packed = site.instruction.modifiers.compr;
+        let found = (0..4).find_map(|channel| {
+            let register = site.instruction.uses[1 + channel].operand.register()?;
+            let bits = if is_packed {
+                0xffff << (16 * (channel % 2))
+            } else {
+                u32::MAX
+            };
+            let excused = self
+                .excuses
+                .export_lanes(wave.number, site.immediate(0), channel);
+            let mut lanes =
+                each_lane(shadows.lanes(register) & wave.exec() & wave.outputs.valid & !excused);
+            Some((
+                register,
+                lanes.find(|&lane| shadows.undefined(register, lane) & bits != 0)?,
+            ))
+        });
+        Some(shadows.problem("exports", found?))
+    }
+
+    pub fn after(
+        &mut self,
+        shadows: &mut WaveShadows,
+        site: &Site,
+        wave: &Wave,
+        touches: &[Touch],
+        problems: &mut Problems,
+    ) {
+        let encoding = site.instruction.encoding();
         let is_alu = encoding.is_salu() || encoding.is_valu();
         if is_alu || site.opcode() == Opcode::DsSwizzleB32 || !site.runs(wave.mode) {
             return;
@@ -166,36 +184,122 @@ impl Observer for Uninitialized<'_> {
         let mut loaded = Vec::new();
         let mut problem = None;
         for touch in touches {
-            let name = if touch.space == Space::Lds {
-                "LDS"
-            } else {
-                "scratch memory"
-            };
             if touch.action != Action::Store {
-                loaded.extend(
-                    self.loaded(wave, touch)
-                        .into_iter()
-                        .map(|dword| (name, dword)),
-                );
+                self.load(shadows, site, touch, &mut loaded);
             }
             if touch.action.writes() {
-                problem = problem.or(self.store(site, wave, touch));
+                problem = problem.or(self.store(shadows, site, touch));
             }
         }
         problems.extend(problem);
-        let (shadows, Some(&def)) = (&mut self.waves[index], site.writes.first()) else {
+        let Some(&def) = site.writes.first() else {
             return;
         };
-        let lanes = if encoding.is_vector() { wave.exec() } else { 1 };
-        each_lane(lanes).for_each(|lane| shadows.set(def, lane, 0, None));
-        for (name, (dword, lane, undefined)) in loaded {
-            let origin = Origin {
-                site: site.clone(),
-                source: Source::Memory(name),
-            };
+        shadows.set(def, wave.exec(), 0, None);
+        if let Some((lanes, origin)) = self.sampled.take() {
+            shadows.set(def, lanes, u64::MAX, Some(&origin));
+        }
+        for Loaded {
+            dword,
+            lane,
+            undefined,
+            origin,
+        } in loaded
+        {
             if let Some(register) = def.dwords().nth(dword) {
-                shadows.set(register, lane, undefined.into(), Some(&origin));
+                shadows.set(register, 1 << lane, undefined.into(), Some(&origin));
             }
         }
     }
+
+    fn load(&self, shadows: &WaveShadows, site: &Site, touch: &Touch, loaded: &mut Vec<Loaded>) {
+        let (memory, name) = match touch.space {
+            Space::Lds => (&self.lds, "LDS"),
+            Space::Scratch => (&shadows.scratch, "scratch memory"),
+            Space::Device(_) | Space::Gds => return,
+        };
+        let signed = touch.action == Action::Load { signed: true };
+        let bytes = touch.element.bytes.min(4);
+        for lane in each_lane(touch.lanes).filter(|_| !memory.is_clear()) {
+            for dword in 0..touch.element.dwords() {
+                let undefined = memory.get(touch.offsets[lane] + 4 * dword as u32, bytes);
+                if undefined != 0 {
+                    let stored = memory
+                        .origin
+                        .clone()
+                        .filter(|_| !self.excuses.follows_memory);
+                    loaded.push(Loaded {
+                        dword: touch.element.first + dword,
+                        lane,
+                        undefined: extend(undefined, 8 * bytes, signed),
+                        origin: stored.unwrap_or_else(|| Origin {
+                            site: site.clone(),
+                            source: Source::Memory(name),
+                        }),
+                    });
+                }
+            }
+        }
+    }
+
+    fn store(
+        &mut self,
+        shadows: &mut WaveShadows,
+        site: &Site,
+        touch: &Touch,
+    ) -> Option<Box<Problem>> {
+        let all = data_and_address(site).0;
+        let culprit = shadows.first_undefined(&all, touch.lanes).map(|it| it.0);
+        let is_plain = touch.action == Action::Store && !site.opcode().has(Trait::Format);
+        // Any atomic but a swap leaves an undefined word undefined.
+        let replaces = matches!(touch.action, Action::Store | Action::Atomic(AtomicOp::Swap));
+        let (bytes, dwords) = (touch.element.bytes.min(4), touch.element.dwords());
+        let mut problem = None;
+        for lane in each_lane(touch.lanes) {
+            let sources: [_; 4] = std::array::from_fn(|dword| match culprit {
+                Some(_) if dword >= dwords => None,
+                Some(_) if is_plain => all.get(touch.element.first + dword).copied(),
+                Some(_) => shadows.first_undefined(&all, 1 << lane).map(|it| it.0),
+                None => None,
+            });
+            let undefined = sources.map(|it| {
+                it.map_or(0, |it| {
+                    extend(shadows.undefined(it, lane), 8 * bytes, false)
+                })
+            });
+            let bad = self.excuses.first_bad_dword(touch, lane, undefined);
+            let register = bad.and_then(|dword| sources[dword]);
+            problem = problem.or_else(|| Some(shadows.problem("stores", (register?, lane))));
+            let origin = culprit.map(|it| shadows.origin(site, it));
+            let memory = match touch.space {
+                Space::Lds => &mut self.lds,
+                Space::Scratch => &mut shadows.scratch,
+                Space::Device(_) | Space::Gds => continue,
+            };
+            for (offset, &undefined) in (touch.offsets[lane]..).step_by(4).zip(&undefined[..dwords])
+            {
+                let kept = if replaces {
+                    0
+                } else {
+                    memory.get(offset, bytes)
+                };
+                // What has been reported need not be again.
+                memory.set(
+                    offset,
+                    bytes,
+                    kept | if bad.is_some() { 0 } else { undefined },
+                );
+            }
+            memory.origin = origin.or(memory.origin.take());
+        }
+        problem
+    }
+}
+
+/// A dword of a load's result that has undefined bits.
+struct Loaded {
+    dword: usize,
+    lane: usize,
+    undefined: u32,
+    origin: Origin,
 }

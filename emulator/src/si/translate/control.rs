@@ -77,8 +77,7 @@ impl Translator<'_> {
     }
 
     fn branch_target(&self) -> u64 {
-        let distance = self.instruction().branch_distance().unwrap_or(0);
-        self.site.end().wrapping_add_signed(4 * i64::from(distance))
+        self.site.branch_target().unwrap_or(self.site.end())
     }
 
     fn branch(&mut self, taken: impl Fn(&Wave) -> bool + 'static) {

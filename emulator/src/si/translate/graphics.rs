@@ -9,13 +9,10 @@ use crate::math::float::from_half;
 use crate::problem::Problem;
 use crate::si::parameters;
 use crate::si::wave::Row;
-use crate::stage::{Export, interpolate};
+use crate::stage::{Export, PARAMETER, POSITION, interpolate};
 use crate::texture::{self, Detail, Request, Sample};
 
 const NO_DRAW: Unsupported = Unsupported("it needs a draw");
-/// The first export target that is not for pixels.
-const POSITION: u32 = 12;
-const PARAMETER: u32 = 32;
 
 impl Translator<'_> {
     pub(super) fn interpolation(&mut self) -> Translation {

@@ -5,11 +5,11 @@ use wavestep_isa::si::{BufferDescriptor, Opcode, Operand, Trait};
 use super::{Scalar, Translation, Translator};
 use crate::access::Context;
 use crate::access::find;
+use crate::access::{Space, Touch};
 use crate::lanes::Lanes;
 use crate::memory::Word;
 use crate::problem::Verdict;
 use crate::si::access::BUFFER_ADDRESS;
-use crate::si::observer::{Space, Touch};
 use crate::transfer::{Action, Element};
 
 impl Translator<'_> {
