@@ -108,6 +108,18 @@ fn a_bound_survives_memory() {
 }
 
 #[test]
+fn a_value_is_known_to_equal_its_own_magnitude() {
+    let body = "%q = fdiv afn float 1.0, %x
+          %size = call float @llvm.fabs.f32(float %q)
+          %a = bitcast float %q to i32
+          %b = bitcast float %size to i32
+          %same = icmp eq i32 %a, %b
+          %r = select i1 %same, float %q, float 0x7FF8000000000000";
+    diff(body, "f32", 10f32.to_bits() + 1, "").exits(0);
+    diff(body, "f32", 11f32.to_bits(), "").exits(1);
+}
+
+#[test]
 fn what_cannot_be_bounded_has_no_verdict() {
     // The quotient may lie on either side of 10.
     let body = "%q = fdiv afn float 1.0, %x

@@ -73,23 +73,12 @@ impl Footprint {
     }
 }
 
-/// A register that has been written in part, or with undefined bits.
+/// What is known of a register that has been given undefined bits.
 #[derive(Clone, Debug)]
-struct Shadow<O> {
-    /// The lanes that have undefined bits.
-    lanes: u64,
-    /// Which bits those are, unless all are.
+struct Detail<O> {
+    /// The undefined bits of each lane that has any, unless all its bits are.
     bits: Option<Box<Lanes>>,
-    /// `None` while the undefined bits are the register's own.
     origin: Option<O>,
-}
-
-impl<O> Shadow<O> {
-    const UNWRITTEN: Self = Self {
-        lanes: u64::MAX,
-        bits: None,
-        origin: None,
-    };
 }
 
 /// One wavefront's registers. `O` says where an undefined value came from.
@@ -97,17 +86,22 @@ impl<O> Shadow<O> {
 pub(crate) struct Shadows<O> {
     /// Those with any undefined bit.
     tainted: RegisterSet,
-    /// Those of them whose entry in `shadows` holds. The others are wholly unwritten.
-    detailed: RegisterSet,
-    shadows: Vec<Shadow<O>>,
+    /// Those of them whose entry in `lanes` holds. The others have undefined bits in every lane.
+    partial: RegisterSet,
+    lanes: Box<[[u64; 64]; WORDS]>,
+    /// Those whose entry in `details` holds. The undefined bits of the others are their own.
+    derived: RegisterSet,
+    details: Vec<Option<Detail<O>>>,
 }
 
 impl<O> Default for Shadows<O> {
     fn default() -> Self {
         Self {
             tainted: RegisterSet::default(),
-            detailed: RegisterSet::default(),
-            shadows: Vec::new(),
+            partial: RegisterSet::default(),
+            lanes: Box::new([[0; 64]; WORDS]),
+            derived: RegisterSet::default(),
+            details: Vec::new(),
         }
     }
 }
@@ -115,50 +109,66 @@ impl<O> Default for Shadows<O> {
 impl<O: Clone> Shadows<O> {
     pub fn reset(&mut self, unwritten: &RegisterSet) {
         self.tainted = *unwritten;
-        self.detailed = RegisterSet::default();
+        self.partial = RegisterSet::default();
+        self.derived = RegisterSet::default();
     }
 
     /// Whether code with this footprint neither reads an undefined bit nor overwrites one.
     #[inline(always)]
     pub fn are_clear_of(&self, footprint: &Footprint) -> bool {
         let met = |it: &Part| (it.reads | it.writes) & self.tainted.0[it.word % WORDS];
-        footprint.0.iter().fold(0, |all, it| all | met(it)) == 0
+        footprint.0.iter().all(|it| met(it) == 0)
+    }
+
+    /// The registers of which code that runs in `lanes` reads undefined bits.
+    #[inline(always)]
+    pub fn undefined_reads<'a>(
+        &'a self,
+        footprint: &'a Footprint,
+        lanes: u64,
+    ) -> impl Iterator<Item = usize> {
+        footprint.0.iter().flat_map(move |part| {
+            let word = part.word % WORDS;
+            let suspects = each_lane(part.reads & self.tainted.0[word]);
+            let is_met =
+                move |&bit: &usize| self.tainted_lanes(word, bit) & (lanes | part.always) != 0;
+            suspects.filter(is_met).map(move |bit| 64 * word + bit)
+        })
     }
 
     /// Notes the writes of code that runs in `lanes`, unless it reads an undefined bit.
     #[inline(always)]
     pub fn pass(&mut self, footprint: &Footprint, lanes: u64) -> bool {
-        for part in &footprint.0 {
-            let mut suspects = each_lane(part.reads & self.tainted.0[part.word % WORDS]);
-            if suspects.any(|bit| self.lanes(64 * part.word + bit) & (lanes | part.always) != 0) {
-                return false;
-            }
+        let is_clear = self.undefined_reads(footprint, lanes).all(|_| false);
+        if is_clear {
+            self.define_writes(footprint, lanes);
         }
-        for part in &footprint.0 {
-            let tainted = &mut self.tainted.0[part.word % WORDS];
-            if lanes | part.always == u64::MAX {
-                *tainted &= !part.writes;
-            } else {
-                for bit in each_lane(part.writes & *tainted) {
-                    self.define(64 * part.word + bit, lanes);
-                }
-            }
-        }
-        true
+        is_clear
     }
 
-    fn shadow(&self, register: usize) -> Option<&Shadow<O>> {
-        self.detailed.has(register).then(|| &self.shadows[register])
+    #[inline(always)]
+    pub fn define_writes(&mut self, footprint: &Footprint, lanes: u64) {
+        for part in &footprint.0 {
+            self.define_word(part.word % WORDS, part.writes, lanes | part.always);
+        }
     }
 
-    #[inline]
-    fn shadow_mut(&mut self, register: usize) -> &mut Shadow<O> {
-        if !self.detailed.has(register) {
-            (self.shadows).resize(self.shadows.len().max(register + 1), Shadow::UNWRITTEN);
-            self.shadows[register] = Shadow::UNWRITTEN;
-            self.detailed.put(register, true);
+    #[inline(always)]
+    fn define_word(&mut self, word: usize, registers: u64, lanes: u64) {
+        let written = registers & self.tainted.0[word];
+        let mut left = 0;
+        for bit in each_lane(if lanes == u64::MAX { 0 } else { written }) {
+            let rest = self.tainted_lanes(word, bit) & !lanes;
+            self.lanes[word][bit % 64] = rest;
+            left |= u64::from(rest != 0) << bit;
         }
-        &mut self.shadows[register]
+        self.partial.0[word] |= left;
+        self.tainted.0[word] &= !written | left;
+    }
+
+    #[inline(always)]
+    fn tainted_lanes(&self, word: usize, bit: usize) -> u64 {
+        self.lanes[word][bit % 64] | (self.partial.0[word] >> bit & 1).wrapping_sub(1)
     }
 
     /// The lanes of a register that have undefined bits.
@@ -167,28 +177,38 @@ impl<O: Clone> Shadows<O> {
         if !self.tainted.has(register) {
             return 0;
         }
-        self.shadow(register).map_or(u64::MAX, |it| it.lanes)
+        self.tainted_lanes(register / 64, register % 64)
+    }
+
+    fn detail(&self, register: usize) -> Option<&Detail<O>> {
+        self.details
+            .get(register)?
+            .as_ref()
+            .filter(|_| self.derived.has(register))
+    }
+
+    /// Whether no bit of these lanes is defined.
+    pub fn is_wholly_undefined(&self, register: usize, lanes: u64) -> bool {
+        self.lanes(register) & lanes == lanes
+            && self.detail(register).is_none_or(|it| it.bits.is_none())
     }
 
     pub fn undefined(&self, register: usize, lane: usize) -> u32 {
         if self.lanes(register) >> lane & 1 == 0 {
             return 0;
         }
-        let bits = self.shadow(register).and_then(|it| it.bits.as_ref());
+        let bits = self.detail(register).and_then(|it| it.bits.as_ref());
         bits.map_or(u32::MAX, |bits| bits[lane])
     }
 
     pub fn origin(&self, register: usize) -> Option<&O> {
-        self.shadow(register)?.origin.as_ref()
+        self.detail(register)?.origin.as_ref()
     }
 
     #[inline]
     pub fn define(&mut self, register: usize, lanes: u64) {
-        let left = self.lanes(register) & !lanes;
-        if left == 0 {
-            self.tainted.put(register, false);
-        } else {
-            self.shadow_mut(register).lanes = left;
+        if register < 64 * WORDS {
+            self.define_word(register / 64, 1 << (register % 64), lanes);
         }
     }
 
@@ -198,13 +218,20 @@ impl<O: Clone> Shadows<O> {
             return self.define(register, lanes);
         }
         let before = self.lanes(register);
-        self.tainted.put(register, true);
-        let shadow = self.shadow_mut(register);
-        shadow.lanes = before | lanes;
-        shadow.origin = origin.cloned();
-        if undefined != u32::MAX || shadow.bits.is_some() {
-            let bits = (shadow.bits).get_or_insert_with(|| Box::new(Lanes::splat(u32::MAX)));
+        self.lanes[register / 64][register % 64] = before | lanes;
+        self.details
+            .resize(self.details.len().max(register + 1), None);
+        let old = self.details[register].take();
+        let is_kept = self.derived.has(register) && before & !lanes != 0;
+        let mut bits = old.and_then(|it| it.bits).filter(|_| is_kept);
+        if undefined != u32::MAX || bits.is_some() {
+            let bits = bits.get_or_insert_with(|| Box::new(Lanes::splat(u32::MAX)));
             each_lane(lanes).for_each(|lane| bits[lane] = undefined);
+        }
+        let origin = origin.cloned();
+        self.details[register] = Some(Detail { bits, origin });
+        for set in [&mut self.tainted, &mut self.partial, &mut self.derived] {
+            set.put(register, true);
         }
     }
 }

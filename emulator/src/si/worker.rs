@@ -248,7 +248,10 @@ impl<'a> Executor<'a> {
         shadows: &mut WaveShadows,
     ) -> Result<(), Status> {
         for segment in &visit.block.segments {
-            if self.uninitialized.pass(shadows, segment, wave) {
+            if self
+                .uninitialized
+                .pass(shadows, &visit.block, segment, wave)
+            {
                 self.run_steps(&visit.block, segment.steps.clone(), wave)?;
             } else {
                 self.context.touches = Some(Vec::new());
@@ -278,7 +281,9 @@ impl<'a> Executor<'a> {
         }
         let was_followed = self.context.touches.is_some();
         for segment in &visit.block.segments {
-            let is_clear = self.uninitialized.pass(shadows, segment, wave);
+            let is_clear = self
+                .uninitialized
+                .pass(shadows, &visit.block, segment, wave);
             if !is_clear {
                 self.context.touches.get_or_insert_default();
             }

@@ -16,6 +16,7 @@ impl Edge {
     fn fold(self, index: f64, size: u32) -> usize {
         let size = f64::from(size);
         let folded = match self {
+            _ if (0.0..size).contains(&index) => index,
             Self::Repeat => index.rem_euclid(size),
             Self::Clamp => index,
             Self::Mirror => size - 0.5 - (index.rem_euclid(2.0 * size) + 0.5 - size).abs(),

@@ -355,6 +355,13 @@ impl WaveShadows {
             return self.rows.define(target.row.0.into(), lanes);
         };
         let tainted = rows.fold(0, |all, row| all | self.lanes(row)) & lanes;
+        let is_copied_whole =
+            op == Some(Mov) && self.rows.is_wholly_undefined(culprit.0.into(), tainted);
+        if is_copied_whole || propagate(op, Default::default()).is_none() {
+            let origin = self.origin(site, culprit);
+            self.rows.define(target.row.0.into(), lanes);
+            return (self.rows).set(target.row.0.into(), tainted, u32::MAX, Some(&origin));
+        }
         self.write(
             site,
             (target.row, lanes),
@@ -367,7 +374,7 @@ impl WaveShadows {
                         bits.undefined = this.undefined(row, lane).into();
                     }
                 }
-                propagate(op, bits)
+                propagate(op, bits).unwrap_or(u32::MAX)
             },
         );
     }
@@ -399,8 +406,8 @@ impl WaveShadows {
 }
 
 /// The undefined bits of a result. The rules are exact where compilers mask or select a
-/// never-written value away. Elsewhere one undefined bit makes the whole result undefined.
-fn propagate(op: Option<AluOp>, sources: [Bits; 6]) -> u32 {
+/// never-written value away. Elsewhere there is none: one undefined bit makes the whole result undefined.
+fn propagate(op: Option<AluOp>, sources: [Bits; 6]) -> Option<u32> {
     let [a, b, c, ..] = sources;
     let any = sources.iter().fold(0, |all, bits| all | bits.undefined);
     let (count, signed) = (b.value as u32 % 32, a.undefined as i32);
@@ -437,7 +444,7 @@ fn propagate(op: Option<AluOp>, sources: [Bits; 6]) -> u32 {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)
         }
         Some(AddInt | SubInt | MulloInt | MulloUint) => upward(any),
-        _ => all_if(any),
+        _ => return None,
     };
-    undefined as u32
+    Some(undefined as u32)
 }

@@ -1,10 +1,13 @@
 //! Cuts a block where EXEC changes, so that each part can be screened for never-written values.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wavestep_isa::si::{Encoding, File, Opcode, Register, Trait};
 
-use super::shadow::number;
+use super::shadow::{Origin, Source, number};
+use super::taint::spreads;
 use super::waits::indexed_operands;
 use crate::check::shadow::Footprint;
 use crate::si::block::Site;
@@ -22,6 +25,82 @@ pub(in crate::si) struct Segment {
     pub is_irregular: bool,
     pub may_reach_lds: bool,
     pub may_reach_scratch: bool,
+    /// For the registers that it last read undefined.
+    pub spread: RefCell<Spread>,
+}
+
+/// Where a segment takes registers that are wholly undefined. llc leaves the fourth element of a
+/// vec3 so, and computes on it throughout a loop.
+#[derive(Default)]
+pub(in crate::si) struct Spread {
+    pub inputs: SmallVec<[usize; 4]>,
+    /// `None` where that depends on values, or may be a finding.
+    pub(super) outputs: Option<Vec<Flow>>,
+}
+
+/// An undefined register, and where its value was first read.
+#[derive(Clone)]
+pub(super) struct Flow {
+    pub register: usize,
+    pub input: usize,
+    pub origin: Origin,
+}
+
+impl Spread {
+    pub fn new(
+        sites: &[(Site, Range<usize>)],
+        declared: Declared,
+        inputs: SmallVec<[usize; 4]>,
+    ) -> Self {
+        Self {
+            outputs: Self::follow(sites, declared, &inputs),
+            inputs,
+        }
+    }
+
+    fn follow(
+        sites: &[(Site, Range<usize>)],
+        declared: Declared,
+        inputs: &[usize],
+    ) -> Option<Vec<Flow>> {
+        let mut inputs = inputs.to_vec();
+        let mut flows = Vec::<Flow>::new();
+        for (site, _) in sites {
+            let flow = site
+                .reads
+                .iter()
+                .flat_map(|it| it.dwords())
+                .find_map(|read| {
+                    let register = number(declared, read);
+                    let first = inputs.contains(&register).then(|| Flow {
+                        register,
+                        input: register,
+                        origin: Origin {
+                            site: site.clone(),
+                            source: Source::Register(read),
+                        },
+                    });
+                    first.or_else(|| flows.iter().find(|it| it.register == register).cloned())
+                });
+            let is_plain = site.instruction.encoding().is_valu()
+                && (spreads(site.opcode()) || site.opcode() == Opcode::VMovB32)
+                && site.writes.iter().all(|it| it.file == File::Vector);
+            if flow.is_some() && !is_plain {
+                return None;
+            }
+            for register in site
+                .writes
+                .iter()
+                .flat_map(|it| it.dwords())
+                .map(|it| number(declared, it))
+            {
+                inputs.retain(|&it| it != register);
+                flows.retain(|it| it.register != register);
+                flows.extend(flow.clone().map(|it| Flow { register, ..it }));
+            }
+        }
+        Some(flows)
+    }
 }
 
 impl Segment {
@@ -58,11 +137,19 @@ impl Segment {
     }
 
     fn add(&mut self, site: &Site, declared: Declared) {
-        let numbered = |it: Register| (number(declared, it), it.file != File::Vector);
-        for (register, is_scalar) in site.reads.iter().flat_map(|it| it.dwords()).map(numbered) {
+        // EXEC never stays undefined: that is reported where it is written.
+        let numbered = |registers: &[Register]| {
+            let all = registers
+                .iter()
+                .filter(|&&it| it != Register::EXEC)
+                .flat_map(|it| it.dwords());
+            all.map(|it| (number(declared, it), it.file != File::Vector))
+                .collect::<SmallVec<[_; 8]>>()
+        };
+        for (register, is_scalar) in numbered(&site.reads) {
             self.footprint.read(register, is_scalar);
         }
-        for (register, is_scalar) in site.writes.iter().flat_map(|it| it.dwords()).map(numbered) {
+        for (register, is_scalar) in numbered(&site.writes) {
             self.footprint.write(register, is_scalar);
         }
         let encoding = site.instruction.encoding();

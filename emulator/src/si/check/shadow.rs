@@ -5,11 +5,11 @@ use std::fmt;
 use smallvec::SmallVec;
 use wavestep_isa::si::{File, Operand, Register, Trait, Type};
 
-use super::taint::{cancels, propagate};
+use super::taint::{cancels, propagate, spreads};
 use super::waits::{indexed_operands, lanes_used, shifted};
 use crate::FindingKind;
 use crate::check::shadow::{MemoryShadow, Shadows};
-use crate::check::taint::Bits;
+use crate::check::taint::{Bits, all_if};
 use crate::lanes::{LANES, each_lane, first_lane};
 use crate::math::integer::swizzled_lane;
 use crate::problem::Problem;
@@ -257,7 +257,15 @@ impl WaveShadows {
         let mut flags = 0;
         let mut results = SmallVec::<[(u64, u64); 2]>::new();
         results.push((lanes & !tainted, 0));
-        for lane in each_lane(tainted) {
+        let has_mask = sources.iter().any(|it| it.1 == Type::Mask);
+        let by_lane = if spreads(opcode) && !has_mask {
+            0
+        } else {
+            tainted
+        };
+        results.push((tainted & !by_lane, u64::MAX));
+        flags |= tainted & !by_lane;
+        for lane in each_lane(by_lane) {
             let mut bits = [Bits::default(); 4];
             for (bits, &(operand, ty)) in bits.iter_mut().zip(&sources) {
                 *bits = match operand.register() {
@@ -272,7 +280,9 @@ impl WaveShadows {
                         (bits.value >> lane & 1, bits.undefined >> lane & 1);
                 }
             }
-            let (undefined, flag) = propagate(opcode, bits, def.map_or(1, |def| def.count.min(2)));
+            let any = bits.iter().fold(0, |all, it| all | it.undefined);
+            let rule = propagate(opcode, bits, def.map_or(1, |def| def.count.min(2)));
+            let (undefined, flag) = rule.unwrap_or((all_if(any), any != 0));
             match results.iter_mut().rfind(|it| it.1 == undefined) {
                 Some((alike, _)) => *alike |= 1 << lane,
                 None => results.push((1 << lane, undefined)),

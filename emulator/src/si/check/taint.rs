@@ -36,16 +36,18 @@ pub(super) fn cancels(opcode: Opcode) -> bool {
 ///
 /// `sources` are the explicit ones, and then those of the destination, EXEC, VCC and SCC that the
 /// opcode reads.
-pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> (u64, bool) {
+///
+/// `None` for an opcode with no rule of its own, which [`spreads`].
+pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> Option<(u64, bool)> {
     let [a, b, c, _] = sources;
     let bits = if dwords == 2 { 64 } else { 32 };
     let width = u64::MAX >> (64 - bits);
     if let Some(Bits { value, undefined }) = bitwise(opcode, [a, b, c]) {
         let (value, undefined) = (value & width, undefined & width);
-        return (
+        return Some((
             undefined,
             Bits { value, undefined }.zero_test_is_undefined(),
-        );
+        ));
     }
     let any = sources.iter().fold(0, |all, bits| all | bits.undefined);
     let count = |by: Bits| (by.value % bits) as u32;
@@ -94,7 +96,12 @@ pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> (u64,
         }
         SAddU32 | SAddI32 | SSubU32 | SSubI32 | SMulI32 | VAddI32 | VSubI32 | VSubrevI32
         | VMulLoU32 | VMulLoI32 => upward(any),
-        _ => all_if(any),
+        _ => return None,
     };
-    (result & width, any != 0)
+    Some((result & width, any != 0))
+}
+
+/// Whether one undefined bit makes its whole result undefined, whatever the values are.
+pub(super) fn spreads(opcode: Opcode) -> bool {
+    propagate(opcode, Default::default(), 1).is_none()
 }

@@ -5,16 +5,16 @@
 use smallvec::SmallVec;
 use wavestep_isa::si::{AtomicOp, Encoding, Opcode, Register, Trait};
 
-use super::Segment;
+use super::segment::{Segment, Spread};
 use super::shadow::{Origin, Source, WaveShadows, number};
 use super::waits::indexed_operands;
 use crate::access::{Space, Touch};
 use crate::check::excuses::Excuses;
-use crate::check::shadow::{MemoryShadow, RegisterSet};
+use crate::check::shadow::{MemoryShadow, RegisterSet, Shadows};
 use crate::lanes::each_lane;
 use crate::problem::{Problem, Problems};
 use crate::si::Setup;
-use crate::si::block::Site;
+use crate::si::block::{Block, Site};
 use crate::si::wave::Wave;
 use crate::transfer::{Action, extend};
 
@@ -94,10 +94,59 @@ impl<'a> Uninitialized<'a> {
         shadows.registers.are_clear_of(&block.footprint) && self.is_plain(shadows, block)
     }
 
-    /// Moves past a segment at once, unless it must be followed by instruction.
+    /// Moves past a segment of `block` at once, unless it must be followed by instruction.
     #[inline(always)]
-    pub fn pass(&self, shadows: &mut WaveShadows, segment: &Segment, wave: &Wave) -> bool {
-        self.is_plain(shadows, segment) && shadows.registers.pass(&segment.footprint, wave.exec())
+    pub fn pass(
+        &self,
+        shadows: &mut WaveShadows,
+        block: &Block,
+        segment: &Segment,
+        wave: &Wave,
+    ) -> bool {
+        self.is_plain(shadows, segment)
+            && (shadows.registers.pass(&segment.footprint, wave.exec())
+                || self.pass_spreading(&mut shadows.registers, block, segment, wave))
+    }
+
+    #[inline(never)]
+    fn pass_spreading(
+        &self,
+        registers: &mut Shadows<Origin>,
+        block: &Block,
+        segment: &Segment,
+        wave: &Wave,
+    ) -> bool {
+        let lanes = wave.exec();
+        let inputs: SmallVec<_> = registers
+            .undefined_reads(&segment.footprint, lanes)
+            .collect();
+        if wave.mode.skips_vectors()
+            || !inputs
+                .iter()
+                .all(|&it| registers.is_wholly_undefined(it, lanes))
+        {
+            return false;
+        }
+        let mut spread = segment.spread.borrow_mut();
+        if spread.inputs != inputs {
+            *spread = Spread::new(
+                &block.sites[segment.sites.clone()],
+                self.setup.declared,
+                inputs,
+            );
+        }
+        let Some(flows) = &spread.outputs else {
+            return false;
+        };
+        let origins = flows
+            .iter()
+            .map(|it| registers.origin(it.input).unwrap_or(&it.origin).clone());
+        let origins: SmallVec<[_; 4]> = origins.collect();
+        registers.define_writes(&segment.footprint, lanes);
+        for (flow, origin) in flows.iter().zip(&origins) {
+            registers.set(flow.register, lanes, u32::MAX, Some(origin));
+        }
+        true
     }
 
     pub fn before(

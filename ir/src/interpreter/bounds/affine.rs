@@ -8,13 +8,15 @@ use super::accuracy::Accuracy;
 use super::interval::Interval;
 use super::{Bound, float};
 use crate::interpreter::lane::{Format, Operation};
-use crate::interpreter::register::Datum;
+use crate::interpreter::register::{Datum, LANES, Register};
 use crate::{BinaryOp as B, Intrinsic as I, Op};
 
 /// The terms that a form keeps. Smaller ones are merged into its own unknown.
 const TERMS: usize = 8;
 /// The forms that a wavefront keeps. A value whose form is gone stands for an unknown of its own.
 const KEPT_FORMS: usize = 1 << 16;
+/// Symbols from this one on name a value that has no form.
+const FIRST_NAME: u32 = 1 << 31;
 /// Covers the rounding of the coefficients themselves.
 const SLACK: f64 = 1e-9;
 
@@ -27,6 +29,7 @@ pub(in crate::interpreter) struct Forms {
     ring: Vec<[Term; TERMS]>,
     /// The last symbol that was given out.
     last: u32,
+    names: u32,
     sum: Vec<Term>,
 }
 
@@ -34,6 +37,18 @@ impl Forms {
     pub fn clear(&mut self) {
         self.ring.clear();
         self.last = 0;
+        self.names = 0;
+    }
+
+    /// Gives a symbol to each bounded lane of a result that has none.
+    pub fn name(&mut self, result: &mut Register) {
+        if result.marks.bounded != 0 && self.names < FIRST_NAME {
+            for (lane, symbol) in (0..).zip(&mut result.bounds_mut().symbols) {
+                let fresh = FIRST_NAME + self.names + lane;
+                *symbol = if *symbol == 0 { fresh } else { *symbol };
+            }
+            self.names += LANES as u32;
+        }
     }
 
     /// Gives the result of an operation a form, and narrows its bound by that.
@@ -44,7 +59,7 @@ impl Forms {
         let Some(interval) = Interval::of(result, format).filter(|it| it.is_finite()) else {
             return result;
         };
-        if result.bound.is_none_or(|it| it.symbol != 0) || self.last == u32::MAX {
+        if result.bound.is_none_or(|it| it.symbol != 0) || self.last + 1 == FIRST_NAME {
             return result;
         }
         let likely = format.decode(result.bits);
@@ -111,7 +126,9 @@ impl Forms {
             match args[at].bound.map(|it| it.symbol) {
                 None => {}
                 Some(0) => own += factor.abs() * radius,
-                Some(symbol) if (self.last - symbol) as usize >= KEPT_FORMS => {
+                Some(symbol)
+                    if symbol >= FIRST_NAME || (self.last - symbol) as usize >= KEPT_FORMS =>
+                {
                     let radius = reach(Interval::of(args[at], from)?, from.decode(args[at].bits));
                     self.add((2 * u64::from(symbol) + 1, factor * radius));
                 }

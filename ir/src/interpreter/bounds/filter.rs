@@ -18,8 +18,9 @@ type Color = [Interval; 4];
 /// The ends of an interval, and the numbers within it that lie `phase` past a whole one.
 fn breakpoints(interval: Interval, phase: f64) -> Option<impl Iterator<Item = f64> + Clone> {
     let first = (interval.low - phase).ceil() + phase;
-    let inside = [0.0, 1.0, 2.0].map(|step| (first + step).min(interval.high));
-    (interval.width() <= WIDEST).then(|| inside.into_iter().chain([interval.low, interval.high]))
+    let inside = [0.0, 1.0, 2.0].map(|step| first + step).into_iter();
+    let inside = inside.filter(move |&it| it < interval.high);
+    (interval.width() <= WIDEST).then(|| inside.chain(interval.distinct_ends()))
 }
 
 fn hull(mut colors: impl Iterator<Item = Option<Color>>) -> Option<Color> {
@@ -74,7 +75,10 @@ impl Texture {
             it.widened(FRACTION_STEP + ROUNDING * last)
         });
         let levels = || breakpoints(level.map(|it| it.clamp(0.0, last))?, 0.0);
-        let blend = |level: f64| {
+        let mut known = [None; 4];
+        let mut blend = |level: f64| {
+            let mut filter =
+                |index: f64| *known[index as usize % 4].get_or_insert_with(|| filter(index));
             let (fine, coarse) = (filter(level.floor())?, filter(level.ceil())?);
             let mix = |from: f64, to: f64| from + (to - from) * level.fract();
             Some(std::array::from_fn(|at| Interval {
@@ -85,7 +89,7 @@ impl Texture {
         let color = match sampler.blends_levels {
             None => filter(0.0),
             Some(false) => hull(levels()?.map(|level| filter((level + 0.5).floor()))),
-            Some(true) => hull(levels()?.map(blend)),
+            Some(true) => hull(levels()?.map(&mut blend)),
         }?;
         let rounds = sampler.blends_texels || sampler.blends_levels == Some(true);
         let rounding = if rounds { ROUNDING } else { 0.0 };

@@ -54,7 +54,7 @@ impl Interval {
         Self::spanning([self.low, self.high].map(function))
     }
 
-    pub fn distinct_ends(self) -> impl Iterator<Item = f64> {
+    pub fn distinct_ends(self) -> impl Iterator<Item = f64> + Clone {
         [self.low, self.high]
             .into_iter()
             .take(if self.is_point() { 1 } else { 2 })

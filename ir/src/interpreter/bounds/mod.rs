@@ -15,8 +15,8 @@ pub(super) mod quick;
 mod tests;
 
 use super::lane::Operation;
-use super::register::Datum;
-use crate::Op;
+use super::register::{Datum, ones};
+use crate::{BinaryOp, Intrinsic, Op};
 
 /// How closely a run follows the values that depend on an open choice. Later variants are slower.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ pub enum Bounding {
 pub struct Bound {
     /// The least pattern, and the greatest.
     pub ends: [u64; 2],
-    /// The number of its [`affine`] form, or 0.
+    /// Two bounds with one symbol are of one value, unless it is 0. See [`affine`].
     pub(super) symbol: u32,
 }
 
@@ -78,6 +78,16 @@ impl Datum {
     }
 }
 
+/// Math libraries test a float's sign by comparing its bits with those of its magnitude.
+fn is_one_value(a: Datum, b: Datum) -> bool {
+    a.bound.is_some_and(|it| it.symbol != 0) && a == b
+}
+
+/// Whether it is bounded, and its sign bit is certainly clear.
+fn is_unsigned(datum: Datum, width: u32) -> bool {
+    datum.bound.is_some_and(|it| rank(it.ends[0], width) >= 0)
+}
+
 /// Bounds the `likely` result of an operation that has a choice or a bounded operand, or opens it.
 ///
 /// No operand is open, but for the condition of a `select`.
@@ -89,6 +99,18 @@ pub(super) fn apply(operation: &Operation, args: [Datum; 3], likely: Datum) -> D
         && !args.iter().any(|arg| arg.is_undefined());
     let bounded = match operation.op {
         _ if !is_possible => None,
+        Op::ICmp(_) | Op::FCmp(_) if is_one_value(args[0], args[1]) => Some(likely.certain()),
+        Op::Intrinsic(Intrinsic::Fabs)
+            if is_unsigned(args[0], first.width) && !operation.flags.no_infinities =>
+        {
+            Some(args[0])
+        }
+        Op::Binary(BinaryOp::And)
+            if is_unsigned(args[0], first.width)
+                && args[1] == Datum::exact(ones(first.width - 1)) =>
+        {
+            Some(args[0])
+        }
         Op::Select => float::select(operation, args, likely),
         _ if first.scalar.is_float() => float::apply(operation, args, likely),
         _ if operation.result.scalar.is_float() => float::from_integer(operation, args[0], likely),

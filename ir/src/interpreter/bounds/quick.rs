@@ -124,10 +124,7 @@ fn floats<F: Native>(
             })
         }
         Op::Intrinsic(I::Fma | I::FMulAdd) => each.run::<F>(|all| (fused::<F>(all), true)),
-        Op::Intrinsic(I::Fabs) => each.run::<F>(|[a, ..]| {
-            let (near, far) = (greater(a.low, -a.high), greater(-a.low, a.high));
-            (between(near, far), !a.has_zero())
-        }),
+        Op::Intrinsic(I::Fabs) => each.run::<F>(|[a, ..]| (between(-a.high, -a.low), a.high < 0.0)),
         Op::Intrinsic(I::MinNum) => each.run::<F>(|[a, b, _]| (corners(a, b, lesser), true)),
         Op::Intrinsic(I::MaxNum) => each.run::<F>(|[a, b, _]| (corners(a, b, greater), true)),
         Op::Intrinsic(I::Sqrt | I::HardwareSqrt) => {

@@ -46,6 +46,7 @@ impl Wave<'_> {
                     }
                     out.set(lane, result);
                 }
+                self.forms.name(out);
             }
             &Action::Repack { from, start, to } => {
                 let pieces = step.args.iter().map(|&arg| registers.get(arg));
