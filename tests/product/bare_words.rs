@@ -172,7 +172,7 @@ fn the_padding_of_a_vector_of_three_need_not_be_written() {
 
 #[test]
 fn opt_in_checks_run_only_on_request() {
-    let read = "s_mov_b32 m0, -1\nds_read_b32 v1, v0\ns_waitcnt 0";
+    let read = "s_mov_b32 m0, -1\nv_mov_b32 v2, 0\nds_read_b32 v1, v2\ns_waitcnt 0";
     let unwritten = bare(read, "['_']", "", "lds = 4");
     unwritten.wavestep("run l.toml").exits(0);
     unwritten

@@ -24,6 +24,11 @@ impl<'a> Excuses<'a> {
         self.source.is_some_and(|it| it.is_everywhere())
     }
 
+    /// Whether four dwords with these `undefined` bits pass, however their store is split.
+    pub fn cover_padding(self, undefined: [u32; 4]) -> bool {
+        self.source.is_none() && is_vec3_padding(0, 16, undefined)
+    }
+
     /// Of the dwords that a lane stores, the first whose `undefined` bits have no excuse.
     pub fn first_bad_dword(self, touch: &Touch, lane: usize, undefined: [u32; 4]) -> Option<usize> {
         let (offset, bytes) = (touch.offsets[lane], touch.element.bytes);

@@ -316,7 +316,15 @@ impl<'a> Uninitialized<'a> {
                     extend(shadows.undefined(it, lane), 8 * bytes, false)
                 })
             });
-            let bad = self.excuses.first_bad_dword(touch, lane, undefined);
+            let is_split_vec3 = || {
+                let whole = <[_; 4]>::try_from(&all[..]).ok().filter(|_| is_plain);
+                whole.is_some_and(|it| {
+                    self.excuses
+                        .cover_padding(it.map(|it| shadows.undefined(it, lane)))
+                })
+            };
+            let bad =
+                (self.excuses.first_bad_dword(touch, lane, undefined)).filter(|_| !is_split_vec3());
             let register = bad.and_then(|dword| sources[dword]);
             problem = problem.or_else(|| Some(shadows.problem("stores", (register?, lane))));
             let origin = culprit.map(|it| shadows.origin(site, it));

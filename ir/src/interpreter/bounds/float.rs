@@ -130,7 +130,7 @@ fn values(
     let [a, b, c] = operands;
     let corners =
         || Interval::of_corners(operands, |at| float::value(operation, format, at, second).0);
-    let has_product = !(a.has_zero() && !b.is_finite() || b.has_zero() && !a.is_finite());
+    let has_product = (a.is_finite() || !b.has_zero()) && (b.is_finite() || !a.has_zero());
     let avoids_pole = |it: Interval| it.is_point() || !it.has_zero();
     let intrinsic = match operation.op {
         Op::FNeg => return a.map(|x| -x),
@@ -186,7 +186,7 @@ fn values(
         I::Cos => sinusoid(corners()?, a.map(|x| x / TAU)?),
         I::HardwareSin => sinusoid(corners()?, a.map(|x| x - 0.25)?),
         I::HardwareCos => sinusoid(corners()?, a),
-        I::Fract if a.low.floor() == a.high.floor() => Some(corners()?).map(with_either_zero),
+        I::Fract if a.low.floor() == a.high.floor() => corners().map(with_either_zero),
         I::Fract if a.is_finite() => Interval::spanning([-0.0, 1.0]),
         I::Frexp | I::FrexpMant if a.is_finite() && !a.has_zero() => {
             corners().filter(|_| libm::frexp(a.low).1 == libm::frexp(a.high).1)
@@ -239,7 +239,7 @@ fn to_integer(
             let is_decided = a.distinct_ends().chain(inside).all(agrees);
             is_decided.then_some(likely.certain())
         }
-        _ if !a.is_point() && !(a.width() < NARROW_FOR_CONVERSION) => None,
+        _ if !a.is_point() && (!a.is_finite() || a.width() >= NARROW_FOR_CONVERSION) => None,
         Op::Intrinsic(I::Frexp | I::FrexpExp) if !a.is_point() && a.has_zero() => None,
         _ => {
             let ends = [a.low, a.high].map(|x| float::to_integer(operation, [x, 0.0, 0.0]));
