@@ -20,7 +20,12 @@ pub struct Compiled {
 }
 
 fn read_ir(input: &Input, options: &Options) -> Result<Ir, Error> {
-    let Program::Ir(ir) = Program::read(input, options.target, Purpose::Any, &options.clang()?)?
+    let Program::Ir(ir) = Program::read(
+        input,
+        options.target,
+        Purpose::Any,
+        &options.clang()?.into(),
+    )?
     else {
         let error = Error::invalid(format!(
             "{} is machine code already",

@@ -10,6 +10,8 @@ pub(crate) struct Source {
     pub path: PathBuf,
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// The files that it includes, each with the number that is added to its lines in a location.
+    included: OnceLock<Vec<(usize, Arc<Self>)>>,
 }
 
 impl Source {
@@ -19,7 +21,17 @@ impl Source {
             path: path.into(),
             text: text.replace("\r\n", "\n").replace('\r', "\n"),
             line_starts: OnceLock::new(),
+            included: OnceLock::new(),
         })
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts().len()
+    }
+
+    /// Takes the files in the order of their numbers, once.
+    pub fn include(&self, files: Vec<(usize, Arc<Self>)>) {
+        self.included.get_or_init(|| files);
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -42,12 +54,19 @@ impl Source {
         }
     }
 
-    /// The rest of the line from a line and column, both from 1.
+    /// The rest of the line from a line and column, both from 1. Column 0 is where its text starts.
     pub fn statement_at(self: &Arc<Self>, line: usize, column: usize) -> Place {
+        let mut included = self.included.get().into_iter().flatten();
+        if let Some((base, file)) = included.rfind(|it| it.0 < line) {
+            return file.statement_at(line - base, column);
+        }
         let before = self.line_starts().get(line.max(1) - 1);
         let before = before.copied().unwrap_or(self.text.len());
         let text = self.text[before..].lines().next().unwrap_or("").trim_end();
-        let found = text.char_indices().nth(column.max(1) - 1);
+        let found = match column.checked_sub(1) {
+            Some(skipped) => text.char_indices().nth(skipped),
+            None => text.char_indices().find(|it| !it.1.is_whitespace()),
+        };
         let start = found.map_or(text.len(), |(at, _)| at);
         self.span(before + start..before + text.len())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use wavestep_shaders::Number;
 
 use crate::error::quoted_list;
 use crate::source::Source;
@@ -167,6 +168,18 @@ impl<'a> Node<'a> {
     /// Where it starts in the file.
     pub fn start(self) -> usize {
         self.value.span().start
+    }
+
+    /// A number whose type the shader will give. A boolean is 0 or 1.
+    pub fn number(self) -> Result<Number, Error> {
+        match self.value.get_ref() {
+            DeValue::Boolean(value) => Ok(Number::Integer((*value).into())),
+            DeValue::Float(_) => self.float().map(Number::Float),
+            DeValue::Integer(_) | DeValue::String(_) => {
+                Ok(Number::Integer(self.integer_and_notation()?.0))
+            }
+            _ => Err(self.expected("a number")),
+        }
     }
 
     /// One register's worth: a signed or unsigned integer, or an `f32`.

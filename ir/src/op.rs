@@ -298,7 +298,7 @@ pub struct Flags {
     /// `reassoc`.
     pub reassociate: bool,
     /// The error that `!fpmath` allows, in half ulps rounded down; 0 asks for correct rounding.
-    pub half_ulps: u8,
+    pub half_ulps: u16,
     /// For `llvm.memcpy`, `memmove` and `memset`: each pointer is a multiple of 2 to this power.
     pub align_log2: u8,
 }

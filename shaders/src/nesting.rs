@@ -1,21 +1,25 @@
-//! Refuses a source that nests too deep for `naga`, which recurses once for each level.
+//! Refuses a source that nests too deep for glslang or `naga`, which recurse once for each level.
 //!
-//! In text, each operator of an expression and each `else` of a chain counts as a level, as in its tree.
+//! Each operator of an expression and each `else` of a chain counts as a level, as in its tree.
 
-use std::collections::HashSet;
+use wavestep_ir::Location;
 
-use pp_rs::pp::Preprocessor;
-use pp_rs::token::{Punct, TokenValue};
-use spirv::Op;
-
+use crate::ReadError;
 use crate::words::words;
 
 pub const MAX_DEPTH: usize = 4096;
 /// Macros can multiply a short text.
-pub const MAX_TOKENS: usize = 10_000_000;
+const MAX_TOKENS: usize = 10_000_000;
 
 /// The stack on which every source within the limit can be read.
 pub const STACK_BYTES: usize = MAX_DEPTH * (64 << 10);
+
+pub fn error(location: Option<Location>) -> ReadError {
+    let message = format!(
+        "the source passes the limit of {MAX_DEPTH} nested blocks and operators, or that of {MAX_TOKENS} tokens"
+    );
+    ReadError::new(message, location)
+}
 
 enum Token {
     Open,
@@ -53,7 +57,12 @@ fn too_deep(tokens: impl Iterator<Item = (usize, Token)>) -> Option<usize> {
     None
 }
 
+/// Expands macros only to count what they give, which glslang would do with no limit.
+#[cfg(feature = "glsl")]
 pub fn in_glsl(text: &str) -> Option<usize> {
+    use pp_rs::pp::Preprocessor;
+    use pp_rs::token::{Punct, TokenValue};
+
     let tokens = Preprocessor::new(text).map_while(Result::ok).map(|token| {
         let kind = match token.value {
             TokenValue::Punct(Punct::LeftParen | Punct::LeftBracket | Punct::LeftBrace) => {
@@ -72,7 +81,8 @@ pub fn in_glsl(text: &str) -> Option<usize> {
     too_deep(tokens)
 }
 
-pub fn in_wgsl(text: &str) -> Option<usize> {
+/// For a text without macros.
+pub fn in_text(text: &str) -> Option<usize> {
     too_deep(words(text).map(|(offset, word)| {
         let kind = match word {
             "(" | "[" | "{" => Token::Open,
@@ -80,25 +90,10 @@ pub fn in_wgsl(text: &str) -> Option<usize> {
             "}" => Token::CloseBlock,
             ";" | "," => Token::End,
             "else" => Token::Else,
+            "do" => Token::Operator,
             _ if word.len() == 1 && "+-*/%&|^!~<>=.".contains(word) => Token::Operator,
             _ => Token::Other,
         };
         (offset, kind)
     }))
-}
-
-pub fn in_spirv(words: &[u32]) -> bool {
-    let (mut merges, mut rest) = (HashSet::new(), words.get(5..).unwrap_or_default());
-    while let [head, operands @ ..] = rest {
-        match (Op::from_u32(head & 0xffff), operands.first()) {
-            (Some(Op::SelectionMerge | Op::LoopMerge), Some(label)) => merges.insert(label),
-            (Some(Op::Label), Some(label)) => merges.remove(label),
-            _ => false,
-        };
-        if merges.len() > MAX_DEPTH {
-            return true;
-        }
-        rest = rest.get((head >> 16).max(1) as usize..).unwrap_or_default();
-    }
-    false
 }

@@ -120,7 +120,7 @@ impl Results {
         let mut parts = session.parts();
         parts.backend |= arguments.timing.may_compile_rival();
         refuse_idle_flags(options, parts)?;
-        output::dumps(session.dumps());
+        output::dumps(&Vec::from_iter(session.dumps().cloned()));
         let rival = arguments.timing.rival(file, options, session.chip())?;
         let mut rival = match &rival {
             Some(it) => Some((it.name.as_str(), Session::run(&it.file, &it.options)?)),

@@ -28,7 +28,12 @@ impl ReadFiles {
     /// A launch file, all that it names, and what `options` put in their place.
     pub fn add_launch_file(&mut self, file: &LaunchFile, options: &Options) -> Result<(), Error> {
         self.add(&file.source.path);
-        self.paths.extend(file.files.iter().map(|it| it.0.clone()));
+        for (path, _) in &file.files {
+            self.add(path);
+        }
+        for stage in file.stage_programs() {
+            self.add_program(stage, None, ClangOptions::default());
+        }
         self.paths
             .extend(options.object.iter().map(|it| it.path().into()));
         self.paths

@@ -1,5 +1,6 @@
 //! What a driver would bind for a draw: memory, the table of descriptors, and the R600 family's state.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use wavestep_emulator::{FetchResource, SCRATCH_ADDRESS, ShaderState};
@@ -13,7 +14,7 @@ use wavestep_isa::si::BufferDescriptor;
 use wavestep_shaders::{Interface, Resource};
 
 use super::texture::{Texture, abstract_sampler};
-use crate::launch::{Attribute, Draw};
+use crate::launch::{Attribute, Blocks, Draw, UniformBuffer};
 use crate::layout::{Region, addresses};
 use crate::{Buffer, Chip, ElementType, Error};
 
@@ -45,6 +46,8 @@ pub(super) struct Bindings<'d> {
     pub buffers: Vec<Buffer>,
     /// The table, the push constants and the textures, each with its name and address.
     extra: Vec<(String, u64, Buffer)>,
+    /// The bytes of the buffer at each binding.
+    sizes: HashMap<u32, usize>,
     /// With gfx6's descriptors, whatever the chip: the interpreter reads it too.
     pub table: Vec<u32>,
     /// The textures and samplers, for the interpreter.
@@ -54,23 +57,46 @@ pub(super) struct Bindings<'d> {
 }
 
 impl<'d> Bindings<'d> {
-    pub fn new(draw: &'d Draw, buffers: Vec<Buffer>, chip: Chip) -> Result<Self, Error> {
+    pub fn new(
+        draw: &'d Draw,
+        buffers: Vec<Buffer>,
+        blocks: Blocks,
+        chip: Chip,
+    ) -> Result<Self, Error> {
         let mut bindings = Self {
             draw,
             chip,
             buffers,
             extra: Vec::new(),
+            sizes: HashMap::new(),
             table: vec![0; table::BYTES as usize / 4],
             stage: Stage::default(),
             state: ShaderState::new(Default::default()),
         };
-        for (binding, spec) in &draw.uniforms {
-            let bytes = bindings.buffers[draw.position(spec)].bytes();
+        for UniformBuffer {
+            buffer, binding, ..
+        } in &draw.uniforms
+        {
+            let bytes = bindings.buffers[draw.position(buffer)].bytes();
             let constants = bytes[..bytes.len().min(CONSTANT_BYTES)].to_vec();
-            bindings.bind_buffer(*binding, spec.address, spec.size(), &constants);
+            bindings.bind_buffer(*binding, buffer.address, buffer.size(), &constants);
         }
-        let address = bindings.add("the push constants".into(), Buffer::of_bytes(&draw.push)?);
-        bindings.bind_buffer(table::PUSH_CONSTANTS, address, draw.push.len(), &draw.push);
+        bindings.add_block(
+            "the push constants".into(),
+            table::PUSH_CONSTANTS,
+            &blocks.push,
+        )?;
+        for (&binding, bytes) in &blocks.buffers {
+            if bindings.sizes.contains_key(&binding)
+                || draw.textures.iter().any(|it| it.binding == binding)
+            {
+                let message = format!(
+                    "the shaders' uniforms need binding {binding}, which `args` or `textures` has taken"
+                );
+                return Err(Error::invalid(message));
+            }
+            bindings.add_block(format!("the uniforms at binding {binding}"), binding, bytes)?;
+        }
         (0..)
             .zip(&draw.attributes)
             .for_each(|(location, it)| bindings.bind_attribute(location, it));
@@ -130,12 +156,24 @@ impl<'d> Bindings<'d> {
         address
     }
 
+    fn add_block(&mut self, name: String, binding: u32, bytes: &[u8]) -> Result<(), Error> {
+        let address = self.add(name, Buffer::of_bytes(bytes)?);
+        self.bind_buffer(
+            binding,
+            address,
+            bytes.len(),
+            &bytes[..bytes.len().min(CONSTANT_BYTES)],
+        );
+        Ok(())
+    }
+
     fn put(&mut self, offset: u32, words: &[u32]) {
         self.table[offset as usize / 4..][..words.len()].copy_from_slice(words);
     }
 
     fn bind_buffer(&mut self, binding: u32, address: u64, size: usize, constants: &[u8]) {
         let bytes = size as u32;
+        self.sizes.insert(binding, size);
         self.put(
             table::resource(binding),
             &BufferDescriptor::raw(address, bytes).to_words(),
@@ -295,14 +333,12 @@ impl<'d> Bindings<'d> {
     pub fn check(&self, interface: &Interface) -> Result<(), Error> {
         for (&binding, (name, resource)) in &interface.resources {
             let mut textures = self.draw.textures.iter();
-            let buffer = self.draw.uniforms.iter().find(|it| it.0 == binding);
+            let buffer = self.sizes.get(&binding);
             let (what, help) = match *resource {
-                Resource::Buffer(bytes) if buffer.is_none_or(|it| it.1.size() < bytes as usize) => {
-                    (
-                        format!("a buffer of {bytes} bytes"),
-                        format!("give one in `args`, with `binding = {binding}`"),
-                    )
-                }
+                Resource::Buffer(bytes) if buffer.is_none_or(|&size| size < bytes as usize) => (
+                    format!("a buffer of {bytes} bytes"),
+                    format!("give one in `args`, with `binding = {binding}`"),
+                ),
                 Resource::Texture if !textures.any(|it| it.binding == binding) => (
                     "a texture".into(),
                     format!("give one in `textures`, with `binding = {binding}`"),
@@ -317,7 +353,7 @@ impl<'d> Bindings<'d> {
                 Error::invalid(format!("`{name}` needs {what} at binding {binding}")).help(help),
             );
         }
-        crate::layout::check_push(interface, &self.draw.push)
+        crate::layout::check_push(interface, self.sizes[&table::PUSH_CONSTANTS])
     }
 
     pub fn regions(&mut self) -> impl Iterator<Item = Region<'_>> {

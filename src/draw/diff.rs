@@ -127,7 +127,9 @@ impl Runner<'_, '_> {
     /// Looks for the first wrong step of a wavefront, if our backend made the binary.
     fn explain(&mut self, batch: &Batch<'_>, wave: u64) -> Result<(), Error> {
         let shader = &self.shaders[batch.stage()];
-        let (Some((ir, _)), Some((machine, _))) = (&shader.source, &shader.machine) else {
+        let (Some((ir, _)), Some((machine, _))) =
+            (shader.source.as_deref(), shader.machine.as_deref())
+        else {
             return Ok(());
         };
         let lines = machine.lines();

@@ -3,7 +3,9 @@
 mod batch;
 mod bindings;
 mod diff;
+mod expect;
 mod inputs;
+mod link;
 mod picture;
 mod pipeline;
 mod runner;
@@ -12,6 +14,7 @@ mod texture;
 mod verdicts;
 
 pub use picture::Picture;
+pub(crate) use shader::ShaderCache;
 
 use crate::judge::{Verdict, no_evidence};
 use crate::launch::Draw;
@@ -36,10 +39,22 @@ pub(crate) fn draw(
         let error = Error::unsupported("`--llc` compiles kernels, not the shaders of a draw");
         return Err(error.help("compile the shader yourself, and name it as the stage's `object`"));
     }
-    let (shaders, chip) = shader::load(draw, target, options, engines, &mut report.dumps)?;
-    let pixel_code = shaders[1].machine.as_ref().map(|it| it.0.lines().kernels());
+    let (shaders, chip) =
+        carried
+            .shaders
+            .load(draw, target, options, engines, &mut report.dumps)?;
+    let pixel_code = shaders[1]
+        .machine
+        .as_deref()
+        .map(|it| it.0.lines().kernels());
     report.compiled = pixel_code.and_then(<[_]>::first).cloned();
-    let mut bindings = Bindings::new(draw, carried.fresh(&draw.buffers)?, chip)?;
+    let interfaces = shaders.each_ref().map(|it| it.interface());
+    let draw = &*link::resolve(draw, interfaces)?;
+    let blocks = (draw.named).lay_out(
+        &Vec::from_iter(interfaces.into_iter().flatten()),
+        &draw.push,
+    )?;
+    let mut bindings = Bindings::new(draw, carried.fresh(&draw.buffers)?, blocks, chip)?;
     if let Some(progress) = &options.progress {
         progress.restart(None);
     }
@@ -66,6 +81,12 @@ pub(crate) fn draw(
     }
     if let Some(frame) = frame {
         report.timing = stopwatch.map(Stopwatch::stop).transpose()?;
+        for expected in &draw.expected {
+            let (compared, finding) =
+                expect::check(expected, frame.targets[expected.target].as_ref(), draw.size)?;
+            report.compared += compared;
+            report.findings.extend(finding);
+        }
         let targets = (0..).zip(frame.targets);
         let pictures = targets.filter_map(|(at, it)| Some((format!("color{at}"), it?)));
         report.pictures.splice(0..0, pictures);

@@ -41,11 +41,7 @@ pub(super) struct Runner<'r, 'd> {
 impl Runner<'_, '_> {
     /// Refuses a shader that needs what the draw, or the `given` inputs before it, do not provide.
     pub fn check(&self, shader: &Shader<'_>, given: usize) -> Result<(), Error> {
-        let Some(interface) = shader
-            .source
-            .as_ref()
-            .and_then(|(ir, id)| ir.interface(*id))
-        else {
+        let Some(interface) = shader.interface() else {
             return Ok(());
         };
         let giver = if shader.is_pixel {
@@ -71,11 +67,11 @@ impl Runner<'_, '_> {
     fn inputs(&self, shader: &Shader<'_>, parameters: usize, engine: Engine) -> Vec<Input> {
         let (chip, info) = (
             self.bindings.chip,
-            shader.machine.as_ref().and_then(|it| it.1.as_ref()),
+            shader.machine.as_deref().and_then(|it| it.1.as_ref()),
         );
         let source = shader
             .source
-            .as_ref()
+            .as_deref()
             .filter(|_| engine == Engine::Interpreter);
         let is_r600 = source.map_or(chip.is_r600_family(), |it| it.0.module.abi == Abi::R600);
         if !shader.is_pixel {
@@ -116,8 +112,8 @@ impl Runner<'_, '_> {
 
     /// The table's address, in the first `inreg` argument, and whatever `registers` adds.
     fn user_sgprs(&self, shader: &Shader<'_>) -> Vec<u32> {
-        let machine = shader.machine.as_ref();
-        let is_mesa = match &shader.source {
+        let machine = shader.machine.as_deref();
+        let is_mesa = match shader.source.as_deref() {
             Some((ir, _)) => ir.module.abi == Abi::Mesa,
             None => {
                 machine.is_some_and(|it| it.1.is_some() && it.0.abi() == Some(object::Abi::Mesa3d))
@@ -131,7 +127,7 @@ impl Runner<'_, '_> {
         let declared =
             shader
                 .source
-                .as_ref()
+                .as_deref()
                 .zip(shader.function())
                 .and_then(|((ir, _), function)| {
                     let has_mask = shader.is_pixel && function.params.iter().any(|it| it.in_reg);
@@ -227,7 +223,7 @@ impl Runner<'_, '_> {
     ) -> Result<(Execution, interpreter::Report), Error> {
         let shader = &self.shaders[batch.stage()];
         let (ir, id) =
-            (shader.source.as_ref()).expect("a shader that is interpreted has its source");
+            (shader.source.as_deref()).expect("a shader that is interpreted has its source");
         let mut dispatch =
             interpreter::Dispatch::new(*id, [64 * waves.len() as u32, 1, 1], [64, 1, 1]);
         dispatch.sgprs = self.user_sgprs(shader);
@@ -263,7 +259,7 @@ impl Runner<'_, '_> {
     ) -> Result<(Execution, Vec<WaveOutputs>), Error> {
         let shader = &self.shaders[batch.stage()];
         let (machine, info) =
-            (shader.machine.as_ref()).expect("a shader that is emulated has its binary");
+            (shader.machine.as_deref()).expect("a shader that is emulated has its binary");
         let none = Registers::empty(shader.spec.program.1.clone());
         let registers = shader.spec.registers.as_ref().unwrap_or(&none);
         let sgprs = self.user_sgprs(shader);

@@ -1,39 +1,118 @@
 //! Loads a draw's two shaders, and compiles them if need be.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use wavestep_ir::shader::target;
 use wavestep_ir::{CallingConvention, Function, FunctionId, Scalar, Type, Types};
 use wavestep_isa::object::{KernelInfo, Resources};
 use wavestep_isa::{asm, r600, si};
+use wavestep_shaders::{Interface, Stage};
 
+use super::link;
 use crate::engine::Emulator;
 use crate::error::quoted_list;
 use crate::launch::{Draw, ProgramSpec, StageSpec};
-use crate::program::{Binary, ClangOptions, Ir, Lines, Program, Purpose};
+use crate::program::{Binary, Ir, Lines, Program, Purpose, Reading};
 use crate::session::Engines;
 use crate::{Chip, Compiled, Dump, Error, Options, Place};
 
 pub(super) struct Shader<'d> {
     pub spec: &'d StageSpec,
     pub is_pixel: bool,
-    pub source: Option<(Ir, FunctionId)>,
+    pub source: Option<Arc<(Ir, FunctionId)>>,
     /// With the function's description, unless the code has no header.
-    pub machine: Option<(Emulator, Option<KernelInfo>)>,
+    pub machine: Option<Arc<(Emulator, Option<KernelInfo>)>>,
 }
 
-/// The vertex and the fragment shader, and the chip that they run on.
-pub(super) fn load<'d>(
+/// The shaders of the last draw, for the next one that would load the same.
+#[derive(Default)]
+pub(crate) struct ShaderCache(RefCell<Option<(String, [Loaded; 2], Chip)>>);
+
+type Loaded = (
+    Option<Arc<(Ir, FunctionId)>>,
+    Option<Arc<(Emulator, Option<KernelInfo>)>>,
+);
+
+impl ShaderCache {
+    /// The vertex and the fragment shader, and the chip that they run on.
+    pub(super) fn load<'d>(
+        &self,
+        draw: &'d Draw,
+        target: Option<Chip>,
+        options: &Options,
+        engines: Engines,
+        dumps: &mut Vec<Dump>,
+    ) -> Result<([Shader<'d>; 2], Chip), Error> {
+        let programs = draw.stages.each_ref().map(|it| {
+            (
+                &it.program.0,
+                it.object.as_ref().map(|it| &it.0),
+                it.entry.as_ref().map(|it| &it.0),
+                it.returns,
+            )
+        });
+        let key = format!(
+            "{:?}",
+            (programs, draw.named.constants(), link::wishes(draw))
+        );
+        if let Some((_, loaded, chip)) = self.0.borrow().as_ref().filter(|it| it.0 == key) {
+            let shader = |at: usize| Shader {
+                spec: &draw.stages[at],
+                is_pixel: at == 1,
+                source: loaded[at].0.clone(),
+                machine: loaded[at].1.clone(),
+            };
+            return Ok(([0, 1].map(shader), *chip));
+        }
+        let (shaders, chip) = load(draw, target, options, engines, dumps)?;
+        let loaded = shaders
+            .each_ref()
+            .map(|it| (it.source.clone(), it.machine.clone()));
+        self.0.replace(Some((key, loaded, chip)));
+        Ok((shaders, chip))
+    }
+}
+
+fn load<'d>(
     draw: &'d Draw,
     target: Option<Chip>,
     options: &Options,
     engines: Engines,
     dumps: &mut Vec<Dump>,
 ) -> Result<([Shader<'d>; 2], Chip), Error> {
-    let [vertex, fragment] =
-        [0, 1].map(|at| Shader::read(&draw.stages[at], at == 1, target, engines));
-    let mut both = [vertex?, fragment?];
+    let mut reading = Reading {
+        constants: draw.named.constants(),
+        linkage: link::wishes(draw),
+        ..Reading::default()
+    };
+    let read = |at: usize, reading: &Reading| {
+        Shader::read(&draw.stages[at], at == 1, target, engines, reading)
+    };
+    // The fragment shader places the varyings, so that those which it does not read cost nothing.
+    let mut fragment = read(1, &reading)?;
+    if let Some(theirs) = fragment.0.interface() {
+        reading.linkage.varyings.clone_from(&theirs.varyings);
+        reading
+            .linkage
+            .bindings
+            .extend(theirs.named_bindings.clone());
+    }
+    let vertex = read(0, &reading)?;
+    if let Some((vertex, theirs)) = vertex.0.interface().zip(fragment.0.interface())
+        && link::share_a_binding(vertex, theirs)
+    {
+        reading.linkage = link::wishes(draw);
+        reading
+            .linkage
+            .bindings
+            .extend(vertex.named_bindings.clone());
+        fragment = read(1, &reading)?;
+    }
+    let mut both = [vertex, fragment];
     let own = both.iter().find_map(|it| it.1.as_ref()?.chip());
     let r600 = both.iter().find_map(|it| {
-        Some(it.0.source.as_ref()?.0.default_chip()).filter(|it| it.is_r600_family())
+        Some(it.0.source.as_deref()?.0.default_chip()).filter(|it| it.is_r600_family())
     });
     let chip = target.or(own).or(r600).unwrap_or_default();
     for (shader, binary) in both.iter_mut().filter(|_| engines.emulates) {
@@ -49,16 +128,6 @@ pub(super) fn load<'d>(
             .map_err(|error| error.at(place))?;
     }
     Ok((both.map(|it| it.0), chip))
-}
-
-fn read((spec, place): &(ProgramSpec, Place), target: Option<Chip>) -> Result<Program, Error> {
-    match spec {
-        ProgramSpec::Words(words) => Ok(Program::Binary(Binary::Words(words.clone()))),
-        ProgramSpec::File(path) => {
-            Program::read(path, target, Purpose::Draw, &ClangOptions::default())
-                .map_err(|it| it.at(place.clone()))
-        }
-    }
 }
 
 fn floats(types: &Types, ty: Type) -> u32 {
@@ -77,7 +146,19 @@ impl<'d> Shader<'d> {
         is_pixel: bool,
         target: Option<Chip>,
         engines: Engines,
+        reading: &Reading,
     ) -> Result<(Self, Option<Binary>), Error> {
+        let purpose = Purpose::Draw(if is_pixel {
+            Stage::Fragment
+        } else {
+            Stage::Vertex
+        });
+        let read = |(spec, place): &(ProgramSpec, Place)| match spec {
+            ProgramSpec::Words(words) => Ok(Program::Binary(Binary::Words(words.clone()))),
+            ProgramSpec::File(path) => {
+                Program::read(path, target, purpose, reading).map_err(|it| it.at(place.clone()))
+            }
+        };
         let mut shader = Self {
             spec,
             is_pixel,
@@ -89,14 +170,14 @@ impl<'d> Shader<'d> {
         } else {
             CallingConvention::Vertex
         };
-        let mut binary = match read(&spec.program, target)? {
+        let mut binary = match read(&spec.program)? {
             Program::Ir(ir) => {
                 let own = ir
                     .module
                     .kernels()
                     .filter(|it| it.1.convention == convention);
                 let id = shader.choose(own.map(|(id, it)| (it.name.as_str(), id)).collect())?;
-                shader.source = Some((ir, id));
+                shader.source = Some(Arc::new((ir, id)));
                 None
             }
             Program::Binary(_) if engines.interprets => {
@@ -111,7 +192,7 @@ impl<'d> Shader<'d> {
             Program::Binary(binary) => Some(binary),
         };
         if let Some(object) = spec.object.as_ref().filter(|_| engines.emulates) {
-            match read(object, target)? {
+            match read(object)? {
                 Program::Binary(theirs) => binary = Some(theirs),
                 Program::Ir(_) => {
                     return Err(Error::invalid("this is not machine code").at(object.1.clone()));
@@ -131,13 +212,20 @@ impl<'d> Shader<'d> {
 
     /// Whether our backend made its binary.
     pub fn is_ours(&self) -> bool {
-        (self.machine.as_ref()).is_some_and(|it| !it.0.lines().kernels().is_empty())
+        (self.machine.as_deref()).is_some_and(|it| !it.0.lines().kernels().is_empty())
     }
 
     pub fn function(&self) -> Option<&Function> {
         self.source
-            .as_ref()
+            .as_deref()
             .map(|(ir, id)| &ir.module.functions[*id])
+    }
+
+    /// What it asks of the draw, if its source is in a shading language.
+    pub fn interface(&self) -> Option<&Interface> {
+        self.source
+            .as_deref()
+            .and_then(|(ir, id)| ir.interface(*id))
     }
 
     /// The one of this stage's functions that the draw means.
@@ -169,7 +257,7 @@ impl<'d> Shader<'d> {
         dumps: &mut Vec<Dump>,
     ) -> Result<(), Error> {
         let (mut binary, mut returns) = (binary, self.spec.returns);
-        if let Some((ir, id)) = &self.source {
+        if let Some((ir, id)) = self.source.as_deref() {
             let function = &ir.module.functions[*id];
             returns = returns
                 .or((function.result != Type::Void)
@@ -228,7 +316,7 @@ impl<'d> Shader<'d> {
                 }
             }
         }
-        self.machine = Some((Emulator::load(binary, chip)?, info));
+        self.machine = Some(Arc::new((Emulator::load(binary, chip)?, info)));
         Ok(())
     }
 

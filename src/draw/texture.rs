@@ -18,7 +18,7 @@ pub(super) struct Texture {
     pub numbers: stage::Texture,
 }
 
-fn decode(ty: ElementType, bits: u64) -> f32 {
+pub(super) fn decode(ty: ElementType, bits: u64) -> f32 {
     match ty {
         ElementType::U8 => bits as f32 / 255.0,
         _ => ty.decode_float(bits) as f32,
@@ -41,7 +41,7 @@ fn check_area([width, height]: [u32; 2]) -> Result<(), String> {
     ))
 }
 
-fn read_png(path: &Path) -> Result<Level, Error> {
+pub(super) fn read_png(path: &Path) -> Result<Level, Error> {
     let file = Input::from(path);
     let mut decoder = png::Decoder::new(std::io::Cursor::new(file.bytes()?));
     decoder.set_transformations(

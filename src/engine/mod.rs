@@ -47,7 +47,7 @@ impl<T: Copy> KernelIndex<T> {
     }
 
     /// The kernel that `launch` means.
-    fn choose(&self, launch: &Launch) -> Result<T, Error> {
+    pub fn choose(&self, launch: &Launch) -> Result<T, Error> {
         match (&launch.kernel, &self.names[..]) {
             (Some((name, place)), _) => {
                 (self.named(name, "program")).map_err(|it| it.at(place.clone()))

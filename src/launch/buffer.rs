@@ -54,6 +54,25 @@ impl BufferSpec {
         "read_only",
     ];
 
+    /// A kernel's uniform block, at an address that none of the `others` has.
+    pub fn of_block(binding: u32, bytes: Vec<u8>, place: Place, others: &[Arc<Self>]) -> Self {
+        let mut addresses = (0..).map(addresses::of_slot);
+        let address = addresses.find(|address| others.iter().all(|it| it.address != *address));
+        Self {
+            id: usize::MAX - binding as usize,
+            name: None,
+            label: format!("the uniforms at binding {binding}"),
+            place,
+            ty: ElementType::U8,
+            count: bytes.len(),
+            address: address.unwrap_or_default(),
+            pinned: false.into(),
+            low_offset: None,
+            writable: false,
+            contents: Contents::Pattern(bytes),
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.count * self.ty.size()
     }

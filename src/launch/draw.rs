@@ -8,7 +8,10 @@ use wavestep_isa::texture::{Filter, Image, Sampler, Wrap};
 
 use super::argument::Bytes;
 use super::buffer::Buffers;
-use super::{BufferSpec, ProgramSpec, Registers, placed_string, read_program, read_words};
+use super::{
+    BufferSpec, ExpectedPixels, Named, ProgramSpec, Registers, placed_string, read_program,
+    read_words,
+};
 use crate::toml_node::{Node, Table};
 use crate::{ElementType, Error, Place};
 
@@ -20,9 +23,10 @@ pub(crate) struct Draw {
     pub stages: [StageSpec; 2],
     pub size: [u32; 2],
     pub attributes: Vec<Attribute>,
-    /// Each with its binding.
-    pub uniforms: Vec<(u32, Arc<BufferSpec>)>,
+    pub uniforms: Vec<UniformBuffer>,
     pub push: Vec<u8>,
+    pub named: Named,
+    pub expected: Vec<ExpectedPixels>,
     pub indices: Option<Arc<BufferSpec>>,
     /// The vertices or indices to draw.
     pub count: u32,
@@ -55,6 +59,16 @@ pub(crate) struct Attribute {
     pub buffer: Arc<BufferSpec>,
     pub width: usize,
     pub normalized: bool,
+    /// The vertex shader's name for it.
+    pub input: Option<(String, Place)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct UniformBuffer {
+    pub buffer: Arc<BufferSpec>,
+    pub binding: u32,
+    /// The shaders' name for it, which then decides its binding.
+    pub uniform: Option<(String, Place)>,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +76,8 @@ pub(crate) struct TextureSpec {
     pub place: Place,
     pub pixels: Pixels,
     pub binding: u32,
+    /// The shaders' name for it, which then decides its binding.
+    pub uniform: Option<(String, Place)>,
     /// With its own binding.
     pub sampler: (u32, Sampler),
 }
@@ -90,8 +106,9 @@ impl Draw {
             "textures",
             "depth",
             "cull",
+            "expect",
         ];
-        table.allow("a draw", &keys)?;
+        table.allow("a draw", &[&keys[..], &Named::KEYS].concat())?;
         let tables = |key, most: u32| -> Result<Vec<Table<'_>>, Error> {
             let nodes = table.optional(key, Node::list)?.unwrap_or_default();
             match nodes.get(most as usize) {
@@ -106,10 +123,15 @@ impl Draw {
         let mut bindings = Bindings::default();
         for entry in tables("args", table::PUSH_CONSTANTS)? {
             let binding = bindings.take(&entry)?;
-            uniforms.push((
+            uniforms.push(UniformBuffer {
+                buffer: buffers.use_or_define(
+                    &entry,
+                    &format!("binding {binding}"),
+                    &["binding", "uniform"],
+                )?,
                 binding,
-                buffers.use_or_define(&entry, &format!("binding {binding}"), &["binding"])?,
-            ));
+                uniform: entry.optional("uniform", placed_string)?,
+            });
         }
         for entry in tables("textures", table::PUSH_CONSTANTS)? {
             textures.push(TextureSpec::read(&entry, bindings.take(&entry)?, buffers)?);
@@ -142,11 +164,18 @@ impl Draw {
             ("front", [false, true]),
         ];
         let stage = |key| StageSpec::read(table.require(key)?, buffers);
+        let size = read_size(table.require("size")?)?;
+        let expected = table.optional("expect", Node::items)?.unwrap_or_default();
+        let expected = expected
+            .into_iter()
+            .map(|it| ExpectedPixels::read(&it.table()?, size, buffers.files));
         Ok(Self {
             name: table.optional("name", Node::string)?.map(str::to_owned),
             place: table.place(),
             stages: [stage("vertex")?, stage("fragment")?],
-            size: read_size(table.require("size")?)?,
+            size,
+            expected: expected.collect::<Result<_, _>>()?,
+            named: Named::read(table)?,
             attributes,
             uniforms,
             push: Bytes::read_push(table, buffers)?,
@@ -179,6 +208,7 @@ fn read_binding(node: Node<'_>) -> Result<u32, Error> {
 
 impl Bindings {
     fn take(&mut self, entry: &Table<'_>) -> Result<u32, Error> {
+        entry.one_of(&["binding", "uniform"])?;
         let binding = entry.optional("binding", read_binding)?;
         let binding = binding.unwrap_or(self.0.last().map_or(0, |last| last + 1));
         if self.0.contains(&binding) || binding == table::PUSH_CONSTANTS {
@@ -258,7 +288,7 @@ impl Attribute {
         let buffer = buffers.use_or_define(
             entry,
             &format!("attribute {location}"),
-            &["width", "normalized"],
+            &["width", "normalized", "input"],
         )?;
         let (width, ty) = (entry.require("width")?.integer(1..=4)?, buffer.ty);
         let normalized = entry
@@ -280,6 +310,7 @@ impl Attribute {
                     buffer,
                     width,
                     normalized,
+                    input: entry.optional("input", placed_string)?,
                 });
             }
         };
@@ -297,7 +328,9 @@ impl Attribute {
 
 impl TextureSpec {
     fn read(entry: &Table<'_>, binding: u32, buffers: &mut Buffers<'_>) -> Result<Self, Error> {
-        let keys = ["binding", "sampler", "filter", "mip", "wrap", "size"];
+        let keys = [
+            "binding", "uniform", "sampler", "filter", "mip", "wrap", "size",
+        ];
         let file = entry.optional("file", |node| buffers.files.path(node))?;
         let pixels = match file.filter(|path| {
             path.extension()
@@ -306,7 +339,7 @@ impl TextureSpec {
             Some(path) => {
                 entry.allow(
                     "a texture from a PNG file",
-                    &[&["file"], &keys[..5]].concat(),
+                    &[&["file"], &keys[..6]].concat(),
                 )?;
                 Pixels::Png(path)
             }
@@ -358,6 +391,7 @@ impl TextureSpec {
             place: entry.place(),
             pixels,
             binding,
+            uniform: entry.optional("uniform", placed_string)?,
             sampler: (
                 entry.optional("sampler", read_binding)?.unwrap_or(binding),
                 sampler,

@@ -56,7 +56,7 @@ impl Expectation {
     }
 }
 
-fn margin(node: Node<'_>) -> Result<f64, Error> {
+pub(super) fn margin(node: Node<'_>) -> Result<f64, Error> {
     match node.float()? {
         value if value >= 0.0 && value.is_finite() => Ok(value),
         _ => Err(node.error("expected a finite number that is not negative")),

@@ -7,6 +7,8 @@ mod draw;
 mod expect;
 mod files;
 mod grid;
+mod named;
+mod pixels;
 mod registers;
 mod shader;
 
@@ -18,9 +20,11 @@ use wavestep_isa::Chip;
 pub(crate) use argument::{Argument, ArgumentValue, Bytes};
 pub(crate) use backend::write as backend_key;
 pub(crate) use buffer::BufferSpec;
-pub(crate) use draw::{Attribute, Draw, Pixels, StageSpec, TextureSpec};
+pub(crate) use draw::{Attribute, Draw, Pixels, StageSpec, TextureSpec, UniformBuffer};
 pub(crate) use expect::{Expectation, Expected};
 pub(crate) use grid::Grid;
+pub(crate) use named::{Blocks, Named};
+pub(crate) use pixels::{ExpectedColors, ExpectedPixels};
 pub(crate) use registers::Registers;
 
 use crate::program::ClangOptions;
@@ -75,6 +79,13 @@ impl Job {
         }
     }
 
+    pub fn named(&self) -> &Named {
+        match self {
+            Self::Launch(launch) => &launch.named,
+            Self::Draw(draw) => &draw.named,
+        }
+    }
+
     pub fn name(&self) -> Option<&String> {
         match self {
             Self::Launch(launch) => launch.name.as_ref(),
@@ -97,6 +108,7 @@ pub(crate) struct Launch {
     pub grid: Grid,
     pub arguments: Vec<Argument>,
     pub push: Vec<u8>,
+    pub named: Named,
     /// Its own buffers and every named one so far, which a pointer in memory may reach.
     pub buffers: Vec<Arc<BufferSpec>>,
     /// The ids of those that it neither defines nor names.
@@ -132,6 +144,18 @@ impl LaunchFile {
         options.program.as_ref().or(match &self.program {
             Some((ProgramSpec::File(input), _)) => Some(input),
             _ => None,
+        })
+    }
+
+    /// The files of its draws' shaders.
+    pub(crate) fn stage_programs(&self) -> impl Iterator<Item = &Input> {
+        let stages = self.jobs.iter().flat_map(|job| match job {
+            Job::Draw(draw) => &draw.stages[..],
+            Job::Launch(_) => &[],
+        });
+        stages.filter_map(|stage| match &stage.program.0 {
+            ProgramSpec::File(input) => Some(input),
+            ProgramSpec::Words(_) => None,
         })
     }
 
@@ -219,7 +243,10 @@ impl Launch {
         let keys = [
             "name", "kernel", "global", "local", "offset", "args", "push",
         ];
-        table.allow("a launch", &[&keys[..], &Registers::KEYS].concat())?;
+        table.allow(
+            "a launch",
+            &[&keys[..], &Named::KEYS, &Registers::KEYS].concat(),
+        )?;
         let nodes = table.optional("args", Node::list)?.unwrap_or_default();
         if let Some(extra) = nodes.get(MAX_ARGUMENTS) {
             return Err(extra.error(format!("a launch has at most {MAX_ARGUMENTS} arguments")));
@@ -235,6 +262,7 @@ impl Launch {
             grid: Grid::read(table)?,
             arguments: arguments.collect::<Result<_, _>>()?,
             push: Bytes::read_push(table, buffers)?,
+            named: Named::read(table)?,
             registers: Registers::read(table, buffers)?,
             unnamed_buffers: buffers.unnamed(),
             buffers: buffers.end_launch(),

@@ -1,13 +1,48 @@
 //! What a launch gives a compute shader in WGSL, GLSL or SPIR-V, beside its buffers.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use wavestep_shaders::{Interface, Resource};
 
 use super::Layout;
 use crate::Error;
-use crate::launch::{ArgumentValue, Launch};
+use crate::launch::{Argument, ArgumentValue, BufferSpec, Launch};
 
-pub(crate) fn check_push(interface: &Interface, push: &[u8]) -> Result<(), Error> {
-    let (wanted, given) = (interface.push_bytes as usize, push.len());
+/// The launch with its `uniforms` among its push constants and its arguments.
+pub(crate) fn with_uniforms<'l>(
+    launch: &'l Launch,
+    interface: Option<&Interface>,
+) -> Result<Cow<'l, Launch>, Error> {
+    let blocks = launch.named.lay_out(interface.as_slice(), &launch.push)?;
+    if blocks.buffers.is_empty() && blocks.push == launch.push {
+        return Ok(Cow::Borrowed(launch));
+    }
+    let mut launch = launch.clone();
+    launch.push = blocks.push;
+    for (binding, bytes) in blocks.buffers {
+        let place = launch.place.clone();
+        let spec = Arc::new(BufferSpec::of_block(
+            binding,
+            bytes,
+            place.clone(),
+            &launch.buffers,
+        ));
+        launch.buffers.push(Arc::clone(&spec));
+        let value = ArgumentValue::Buffer(spec, None);
+        let position = launch.arguments.len().min(binding as usize);
+        if position < binding as usize {
+            return Err(Error::invalid(format!(
+                "`args` has no buffer for binding {position}"
+            )));
+        }
+        launch.arguments.insert(position, Argument { value, place });
+    }
+    Ok(Cow::Owned(launch))
+}
+
+pub(crate) fn check_push(interface: &Interface, given: usize) -> Result<(), Error> {
+    let wanted = interface.push_bytes as usize;
     if given < wanted {
         let error = Error::invalid(format!(
             "the shader has {wanted} bytes of push constants, but `push` gives {given}"
@@ -33,7 +68,7 @@ pub(crate) fn check_bindings(interface: &Interface, launch: &Launch) -> Result<(
             return Err(Error::invalid(message).at(argument.place.clone()));
         }
     }
-    check_push(interface, &launch.push)
+    check_push(interface, launch.push.len())
 }
 
 impl Layout<'_> {

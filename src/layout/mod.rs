@@ -8,7 +8,7 @@ mod signature;
 
 use wavestep_isa::Chip;
 
-pub(crate) use bindings::{check_bindings, check_push};
+pub(crate) use bindings::{check_bindings, check_push, with_uniforms};
 pub(crate) use signature::Signature;
 use signature::{Parameter, ParameterKind};
 

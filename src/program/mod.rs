@@ -12,7 +12,7 @@ use std::sync::Arc;
 use wavestep_ir::{Abi, Denormals, FunctionId, Location, Module};
 use wavestep_isa::asm::{self, AsmError, Assembly};
 use wavestep_isa::object::CodeObject;
-use wavestep_shaders::Interface;
+use wavestep_shaders::{Constants, Interface, Linkage, Stage};
 
 pub(crate) use hex::parse_hex_words;
 pub(crate) use lines::Lines;
@@ -48,9 +48,27 @@ enum Form {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     Launch,
-    Draw,
+    /// Its vertex and fragment shaders. GLSL whose name does not tell is of this stage.
+    Draw(Stage),
     /// Its compute shaders if it has any, and else the others.
     Any,
+}
+
+/// What decides how a source is read, beside its text and the chip.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub clang: ClangOptions,
+    pub constants: Constants,
+    pub linkage: Linkage,
+}
+
+impl From<ClangOptions> for Reading {
+    fn from(clang: ClangOptions) -> Self {
+        Self {
+            clang,
+            ..Self::default()
+        }
+    }
 }
 
 /// Machine code.
@@ -75,7 +93,7 @@ impl Program {
         input: &Input,
         target: Option<Chip>,
         purpose: Purpose,
-        clang: &ClangOptions,
+        reading: &Reading,
     ) -> Result<Self, Error> {
         let name = input.path().display();
         // Diagnostics quote the IR, which is not the text of the file.
@@ -90,7 +108,7 @@ impl Program {
             }
             "cl" => {
                 let chip = target.unwrap_or_default();
-                let text = input.on_disk(|path| opencl::compile(path, chip, clang))?;
+                let text = input.on_disk(|path| opencl::compile(path, chip, &reading.clang))?;
                 return derived(text).map(Self::Ir);
             }
             "s" => {
@@ -103,13 +121,13 @@ impl Program {
             }
             "o" | "hsaco" | "co" | "so" => Binary::Object(read_object(input)?, Lines::Unknown),
             "bin" | "hex" => Binary::Words(read_words(input)?),
-            language if shading::EXTENSIONS.contains(&language) => {
-                return shading::read(input, language, target, purpose).map(Self::Ir);
+            _ if shading::is_shader(input) => {
+                return shading::read(input, target, purpose, reading).map(Self::Ir);
             }
             _ => {
                 return Err(
                     Error::invalid(format!("cannot tell what kind of program {name} is"))
-                        .help("its name must end in .ll, .bc, .cl, .wgsl, .vert, .frag, .comp, .spv, .s, .o, .hsaco, .bin or .hex"),
+                        .help("its name must end in .ll, .bc, .cl, .wgsl, .vert, .frag, .comp, .vs, .fs, .glsl, .spv, .s, .o, .hsaco, .bin or .hex"),
                 );
             }
         };
@@ -186,10 +204,10 @@ impl Ir {
     }
 }
 
-/// The files that clang reads for `program` beside the program itself, if that is OpenCL C.
+/// The files that `program` includes, if it is OpenCL C or GLSL.
 pub(crate) fn included_files(program: &Input, chip: Chip, clang: &ClangOptions) -> Vec<PathBuf> {
     if program.extension() != "cl" {
-        return Vec::new();
+        return shading::included_files(program);
     }
     // What clang cannot preprocess it cannot compile, which stops the command with a better message.
     opencl::dependencies(program.path(), chip, clang).unwrap_or_default()

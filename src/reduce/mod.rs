@@ -14,6 +14,8 @@ use toml_edit::{DocumentMut, Value};
 use wavestep_ir::Module;
 use wavestep_ir::outline::Outline;
 
+use wavestep_shaders::Stage;
+
 use crate::launch::{ProgramSpec, backend_key};
 use crate::options::Causes;
 use crate::program::{Ir, Program, Purpose};
@@ -111,6 +113,11 @@ impl Trial {
 
 fn read_source(file: &LaunchFile, options: &Options) -> Result<Ir, Error> {
     let (target, mut copy) = (options.target.or(file.target), file.clone());
+    if let Some(place) = file.jobs.iter().find_map(|it| it.named().first_place()) {
+        let error =
+            Error::unsupported("`reduce` works on IR, which has no `uniforms` or `constants`");
+        return Err(error.at(place.clone()));
+    }
     let mut paths: Vec<&Input> = Vec::new();
     for (spec, place) in copy.programs().map(|it| &*it) {
         match spec {
@@ -127,8 +134,13 @@ fn read_source(file: &LaunchFile, options: &Options) -> Result<Ir, Error> {
         .first()
         .filter(|_| file.program.is_none() && options.program.is_none())
     {
-        Some(path) => Program::read(path, target, Purpose::Draw, &Default::default())?,
-        None => read_program(file, options, target)?,
+        Some(path) => Program::read(
+            path,
+            target,
+            Purpose::Draw(Stage::Vertex),
+            &Default::default(),
+        )?,
+        None => read_program(file, options, target, &Default::default())?,
     };
     match program {
         Program::Ir(ir) if options.object.is_none() => Ok(ir),

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use wavestep_ir::FunctionId;
 use wavestep_ir::interpreter::Certainty;
+use wavestep_shaders::Constants;
 
 use super::{Carried, Diff, Engines, Named};
 use crate::engine::{Callee, Emulator, Interpretation, Interpreter, KernelIndex, kernels_of};
 use crate::judge::{Reference, Undefined, check_expectation, has_never_written};
 use crate::launch::{ArgumentValue, Launch, ProgramSpec};
-use crate::layout::Layout;
-use crate::program::{Binary, ClangOptions, Ir, Lines, Program, Purpose, check_runs_kernels};
+use crate::layout::{Layout, with_uniforms};
+use crate::program::{Binary, Ir, Lines, Program, Purpose, Reading, check_runs_kernels};
 use crate::{Buffer, Chip, Compiled, Dump, Error, LaunchFile, LaunchReport, Options};
 
 pub(super) struct Kernels {
@@ -28,7 +29,7 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    /// Loads the program, and compiles what `launches` need of it.
+    /// Loads the program, and compiles what `launches` need of it. They have the same constants.
     pub fn new(
         file: &LaunchFile,
         launches: &[&Launch],
@@ -41,7 +42,7 @@ impl Kernels {
         let target = options.target.or(file.target);
         let mut binary = match options.object.as_ref().filter(|_| interprets && emulates) {
             Some(path) => {
-                match Program::read(path, target, Purpose::Launch, &ClangOptions::default())? {
+                match Program::read(path, target, Purpose::Launch, &Reading::default())? {
                     Program::Binary(binary) => Some(binary),
                     Program::Ir(_) => {
                         return Err(Error::invalid(format!(
@@ -57,6 +58,7 @@ impl Kernels {
             file,
             options,
             target.or(binary.as_ref().and_then(Binary::chip)),
+            &launches[0].named.constants(),
         )? {
             Program::Ir(ir) => Some(ir),
             Program::Binary(_) if interprets => {
@@ -130,6 +132,11 @@ impl Kernels {
         report: &mut LaunchReport,
     ) -> Result<Named, Error> {
         let options = &self.options;
+        let interface = match &self.ir {
+            Some((ir, kernels)) => ir.interface(kernels.choose(launch)?),
+            None => None,
+        };
+        let launch = &*with_uniforms(launch, interface)?;
         let interpreter = self
             .ir
             .as_ref()
@@ -283,6 +290,7 @@ pub(crate) fn read_program(
     file: &LaunchFile,
     options: &Options,
     target: Option<Chip>,
+    constants: &Constants,
 ) -> Result<Program, Error> {
     let (path, place) = match (&options.program, &file.program) {
         (Some(path), _) => (path, None),
@@ -297,8 +305,11 @@ pub(crate) fn read_program(
             );
         }
     };
-    let clang = file.clang(options)?;
-    Program::read(path, target, Purpose::Launch, &clang).map_err(|error| match place {
+    let reading = Reading {
+        constants: constants.clone(),
+        ..file.clang(options)?.into()
+    };
+    Program::read(path, target, Purpose::Launch, &reading).map_err(|error| match place {
         Some(place) => error.at(place.clone()),
         None => error,
     })

@@ -3,7 +3,7 @@
 mod diff;
 mod kernels;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::error::quoted_list;
@@ -55,6 +55,7 @@ pub(crate) struct Carried {
     named: Named,
     /// The buffers that the launch at hand is taken not to reach, so that it need not pay for them.
     withheld: Vec<usize>,
+    pub shaders: draw::ShaderCache,
 }
 
 impl Carried {
@@ -75,8 +76,8 @@ pub(crate) struct Session<'a> {
     /// With the file's own options for the backend.
     options: Options,
     engines: Engines,
-    /// `None` where there are only draws.
-    kernels: Option<Kernels>,
+    /// The program, once for each set of constants that a launch gives it.
+    kernels: BTreeMap<String, Kernels>,
     /// The numbers of the launches and draws that are still to run.
     pending: std::vec::IntoIter<usize>,
     carried: Carried,
@@ -118,13 +119,22 @@ impl<'a> Session<'a> {
         if options.object.is_some() && interprets && emulates {
             check_object(&options, !launches.is_empty())?;
         }
-        let kernels =
-            (!launches.is_empty()).then(|| Kernels::new(file, &launches, &options, engines));
+        let mut alike = BTreeMap::<_, Vec<_>>::new();
+        for launch in launches {
+            alike
+                .entry(launch.named.constants_key())
+                .or_default()
+                .push(launch);
+        }
+        let load = |(key, launches): (_, Vec<_>)| {
+            Ok((key, Kernels::new(file, &launches, &options, engines)?))
+        };
+        let kernels = alike.into_iter().map(load).collect::<Result<_, Error>>()?;
         Ok(Self {
             file,
             options,
             engines,
-            kernels: kernels.transpose()?,
+            kernels,
             pending: pending.into_iter(),
             carried: Carried::default(),
         })
@@ -133,16 +143,15 @@ impl<'a> Session<'a> {
     /// The chip that the launches run on.
     pub fn chip(&self) -> Chip {
         let chosen = self.options.target.or(self.file.target);
-        self.kernels
-            .as_ref()
+        (self.kernels.values().next())
             .map(|it| it.chip)
             .or(chosen)
             .unwrap_or_default()
     }
 
     /// The listings that [`crate::BackendOptions::print_after`] asked for. A draw's are in its report.
-    pub fn dumps(&self) -> &[Dump] {
-        self.kernels.as_ref().map_or(&[], |it| &it.dumps)
+    pub fn dumps(&self) -> impl Iterator<Item = &Dump> {
+        self.kernels.values().flat_map(|it| &it.dumps)
     }
 
     /// What takes part in the launches that are still to run.
@@ -153,7 +162,7 @@ impl<'a> Session<'a> {
             .iter()
             .map(|&at| &self.file.jobs[at]);
         let has_draws = jobs.clone().any(|it| it.launch().is_none());
-        let kernels = self.kernels.as_ref();
+        let kernels = self.kernels.values().next();
         let program = self.file.program_file(&self.options);
         Parts {
             interpreter: self.engines.interprets,
@@ -180,13 +189,16 @@ impl<'a> Session<'a> {
         if let Some(trace) = &self.options.trace {
             trace.start_launch(index);
         }
-        let (outcome, place) = match (job, &self.kernels) {
-            (Job::Launch(launch), Some(kernels)) => (
-                kernels.launch(launch, &self.carried, &mut report),
+        let (outcome, place) = match job {
+            Job::Launch(launch) => (
+                self.kernels[&launch.named.constants_key()].launch(
+                    launch,
+                    &self.carried,
+                    &mut report,
+                ),
                 &launch.place,
             ),
-            (Job::Launch(_), None) => unreachable!("a session with launches has kernels"),
-            (Job::Draw(it), _) => {
+            Job::Draw(it) => {
                 let target = self.options.target.or(self.file.target);
                 let outcome = draw::draw(
                     it,

@@ -157,7 +157,9 @@ pub fn sqrt_roughly(x: Expr) -> Expr {
 /// The quotient of two floats, within 2.5 ulps.
 pub fn divide_roughly<'b>(x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
     let mode = x.builder.denormals(x.ty());
-    if x == x.lit(1.0) && mode.flush_inputs && mode.flush_outputs {
+    if y == y.lit(1.0) {
+        return x;
+    } else if x == x.lit(1.0) && mode.flush_inputs && mode.flush_outputs {
         return y.unary(Intrinsic::Rcp);
     }
     // The reciprocal neither takes nor gives a denormal.

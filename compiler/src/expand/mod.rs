@@ -41,10 +41,10 @@ pub fn common<'b>(
             convert::double_to_half(x)
         }
         Op::Intrinsic(Intrinsic::Sqrt) if is_rough(2) => float::sqrt_roughly(x),
-        Op::Intrinsic(Intrinsic::Sin) if is_rough(u8::MAX) => {
+        Op::Intrinsic(Intrinsic::Sin) if is_rough(u16::MAX) => {
             turns(x).unary(Intrinsic::HardwareSin)
         }
-        Op::Intrinsic(Intrinsic::Cos) if is_rough(u8::MAX) => {
+        Op::Intrinsic(Intrinsic::Cos) if is_rough(u16::MAX) => {
             turns(x).unary(Intrinsic::HardwareCos)
         }
         Op::Intrinsic(intrinsic) if x.is_float() => float_intrinsic(intrinsic, args)?,

@@ -209,7 +209,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the metadata that ends an instruction, and gives what `!fpmath` allows in half ulps.
-    pub(super) fn attachments(&mut self) -> Result<Option<u8>> {
+    pub(super) fn attachments(&mut self) -> Result<Option<u16>> {
         let mut half_ulps = None;
         while self.cursor.eat(Token::Comma) {
             let kind = self.cursor.take(Token::Metadata, "metadata")?;
@@ -221,7 +221,7 @@ impl<'a> Parser<'a> {
                     Some(digits) => u64::from_str_radix(digits, 16).ok().map(f64::from_bits),
                     None => node.text.parse().ok(),
                 };
-                half_ulps = Some((ulps.ok_or_else(|| node.expected("a float"))? * 2.0) as u8);
+                half_ulps = Some((ulps.ok_or_else(|| node.expected("a float"))? * 2.0) as u16);
             }
         }
         Ok(half_ulps)

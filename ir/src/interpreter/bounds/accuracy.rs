@@ -85,13 +85,23 @@ impl Accuracy {
             Op::Intrinsic(intrinsic) => intrinsic,
             _ => return Some(Self::default()),
         };
+        let is_loose = operation.flags.approximate;
         Some(match intrinsic {
             I::Rcp | I::Rsq | I::RsqClamp | I::HardwareSqrt if format == Format::Double => {
                 Self::ulps(HARDWARE_DOUBLE_ULPS)
             }
+            I::HardwareSin | I::HardwareCos if a.magnitude() > MOST_REVOLUTIONS => return None,
+            // With `afn` each has the precision that Vulkan and WGSL give its function.
+            I::Rcp | I::Rsq if is_loose => Self::ulps(2.5),
+            I::HardwareSqrt if is_loose => Self::ulps(2.5 + 2.0 * HARDWARE_ULPS),
+            I::HardwareExp2 if is_loose => exponential(a.magnitude()),
+            I::HardwareLog2 if is_loose => Self {
+                ulps: 3.0,
+                absolute: 4.0 * epsilon,
+            },
+            I::HardwareSin | I::HardwareCos if is_loose => Self::absolute(2f64.powi(-11)),
             I::Rcp | I::Rsq | I::RsqClamp | I::HardwareSqrt => Self::ulps(HARDWARE_ULPS),
             I::HardwareExp2 | I::HardwareLog2 => Self::ulps(HARDWARE_ULPS),
-            I::HardwareSin | I::HardwareCos if a.magnitude() > MOST_REVOLUTIONS => return None,
             I::HardwareSin | I::HardwareCos => {
                 Self::absolute(epsilon * (16.0 + 4.0 * a.magnitude()))
             }
@@ -123,7 +133,7 @@ impl Accuracy {
             || sizes.low >= least && sizes.high < least.recip();
         match operation.op {
             // The reader keeps no greater figure than this.
-            _ if flags.half_ulps == u8::MAX => None,
+            _ if flags.half_ulps == u16::MAX => None,
             // An error in the quotient may be a whole divisor in the remainder.
             Op::Binary(B::FRem) => None,
             Op::Binary(B::FDiv) if !has_reciprocal => None,

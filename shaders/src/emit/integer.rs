@@ -1,9 +1,8 @@
 //! The built-in functions of integers, and those that pack numbers into a word.
 
-use naga::MathFunction as M;
 use wavestep_ir::{BinaryOp as B, CastOp, IntPredicate as P, Intrinsic as I, Type, Value};
 
-use super::Lowering;
+use super::{MathFunction as M, Shader, width};
 
 /// What each field of a packed word holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,53 +13,60 @@ enum Field {
     Half,
 }
 
-impl Lowering<'_> {
-    /// As in WGSL, a divisor that has no quotient counts as one.
-    pub(super) fn divide_integers(
+impl Shader<'_> {
+    /// As in WGSL, a divisor that has no quotient counts as one. Also gives whether it is such.
+    pub fn divide_integers(
         &self,
         x: Value,
         y: Value,
         is_signed: bool,
         wants_remainder: bool,
-    ) -> Value {
+    ) -> (Value, Option<Value>) {
         let code = &self.code;
-        let is = |value, bits| code.icmp(P::Eq, value, code.word(bits));
-        let overflows = || code.binary(B::And, is(x, 1 << 31), is(y, !0));
-        let divisor = match code.bits_of(y) {
-            Some(1..=0xffff_fffe) => y,
-            _ if is_signed => {
-                code.select(code.binary(B::Or, is(y, 0), overflows()), code.word(1), y)
+        let number = |value| code.integer_like(y, value);
+        let is = |value, wanted| code.icmp(P::Eq, value, number(wanted));
+        let is_safe = code.bits_of(y).is_some() && y != number(0) && y != number(-1);
+        let is_undefined = (!is_safe).then(|| {
+            let overflows = || code.binary(B::And, is(x, 1 << (width(code.ty(y)) - 1)), is(y, -1));
+            if is_signed {
+                code.binary(B::Or, is(y, 0), overflows())
+            } else {
+                is(y, 0)
             }
-            _ => code.apply(I::UMax, &[y, code.word(1)]),
+        });
+        let divisor = match is_undefined {
+            Some(is_undefined) if is_signed => code.select(is_undefined, number(1), y),
+            Some(_) => code.apply(I::UMax, &[y, number(1)]),
+            None => y,
         };
         let ops = if is_signed {
             [B::SDiv, B::SRem]
         } else {
             [B::UDiv, B::URem]
         };
-        code.binary(ops[usize::from(wants_remainder)], x, divisor)
+        (
+            code.binary(ops[usize::from(wants_remainder)], x, divisor),
+            is_undefined,
+        )
     }
 
-    pub(super) fn integer_function(
-        &self,
-        function: M,
-        args: &[Value],
-        is_signed: bool,
-    ) -> Option<Value> {
+    pub fn integer_function(&self, function: M, args: &[Value], is_signed: bool) -> Option<Value> {
         let (code, x, total) = (&self.code, args[0], self.code.boolean(false));
+        let number = |value| code.integer_like(x, value);
+        let bits = i128::from(width(code.ty(x)));
         let [min, max] = if is_signed {
             [I::SMin, I::SMax]
         } else {
             [I::UMin, I::UMax]
         };
         let clamp = |low, high| code.apply(min, &[code.apply(max, &[x, low]), high]);
-        let is_zero = |x| code.icmp(P::Eq, x, code.word(0));
+        let is_zero = |x| code.icmp(P::Eq, x, number(0));
         // A field is cut off at the top of the word. The counts of an empty one's shifts do not matter.
         let field = |offset, count| {
-            let offset = code.apply(I::UMin, &[offset, code.word(32)]);
-            let count = code.apply(I::UMin, &[count, code.sub(code.word(32), offset)]);
+            let offset = code.apply(I::UMin, &[offset, number(bits)]);
+            let count = code.apply(I::UMin, &[count, code.sub(number(bits), offset)]);
             let shifts =
-                [offset, code.negate(count)].map(|it| code.binary(B::And, it, code.word(31)));
+                [offset, code.negate(count)].map(|it| code.binary(B::And, it, number(bits - 1)));
             (is_zero(count), shifts)
         };
         Some(match function {
@@ -69,34 +75,34 @@ impl Lowering<'_> {
             M::Min => code.apply(min, args),
             M::Max => code.apply(max, args),
             M::Clamp => clamp(args[1], args[2]),
-            M::Sign => clamp(code.word(!0), code.word(1)),
+            M::Sign => clamp(number(-1), number(1)),
             M::CountTrailingZeros => code.apply(I::Cttz, &[x, total]),
             M::CountLeadingZeros => code.apply(I::Ctlz, &[x, total]),
             M::CountOneBits => code.apply(I::Ctpop, &[x]),
             M::ReverseBits => code.apply(I::BitReverse, &[x]),
             M::FirstTrailingBit => {
-                code.select(is_zero(x), code.word(!0), code.apply(I::Cttz, &[x, total]))
+                code.select(is_zero(x), number(-1), code.apply(I::Cttz, &[x, total]))
             }
             M::FirstLeadingBit => {
-                let bits = if is_signed {
-                    code.binary(B::Xor, x, code.binary(B::AShr, x, code.word(31)))
+                let magnitude = if is_signed {
+                    code.binary(B::Xor, x, code.binary(B::AShr, x, number(bits - 1)))
                 } else {
                     x
                 };
-                code.sub(code.word(31), code.apply(I::Ctlz, &[bits, total]))
+                code.sub(number(bits - 1), code.apply(I::Ctlz, &[magnitude, total]))
             }
             M::ExtractBits => {
                 let (is_empty, [offset, spare]) = field(args[1], args[2]);
                 let at_top = code.binary(B::Shl, code.binary(B::LShr, x, offset), spare);
                 code.select(
                     is_empty,
-                    code.word(0),
+                    number(0),
                     code.binary(if is_signed { B::AShr } else { B::LShr }, at_top, spare),
                 )
             }
             M::InsertBits => {
                 let (is_empty, [offset, spare]) = field(args[2], args[3]);
-                let mask = code.binary(B::Shl, code.binary(B::LShr, code.word(!0), spare), offset);
+                let mask = code.binary(B::Shl, code.binary(B::LShr, number(-1), spare), offset);
                 let changes = code.binary(B::Xor, x, code.binary(B::Shl, args[1], offset));
                 code.select(
                     is_empty,

@@ -6,32 +6,16 @@ use naga::{
     BinaryOperator as B, DerivativeAxis, DerivativeControl, Expression as E, Handle, Literal,
     RelationalFunction, ScalarKind as Kind, TypeInner, UnaryOperator,
 };
-use wavestep_ir::shader::derivative_patterns;
 use wavestep_ir::{
     BinaryOp, CastOp, FloatPredicate as F, IntPredicate as P, Intrinsic as I, Type, Value,
 };
 
-use super::memory::{Pointer, member_count};
-use super::{Frame, Item, Lowering, Result, scalar_type, variant};
+use super::layout::member_count;
+use super::memory::Reference;
+use super::{Frame, Item, Lowering, scalar_type};
+use crate::emit::{Result, each, variant};
 
-/// Applies `op` to the scalars at each place. An operand of one scalar serves every place.
-pub fn each<const N: usize>(
-    operands: [&[Value]; N],
-    op: impl Fn([Value; N]) -> Value,
-) -> Vec<Value> {
-    let count = operands.iter().map(|it| it.len()).max().unwrap_or(0);
-    (0..count)
-        .map(|at| op(operands.map(|it| it[at % it.len()])))
-        .collect()
-}
-
-pub fn transpose(matrix: &[Value], rows: usize) -> Vec<Value> {
-    (0..rows)
-        .flat_map(|row| matrix[row..].iter().step_by(rows).copied())
-        .collect()
-}
-
-impl<'s> Lowering<'s> {
+impl<'s> Lowering<'s, '_> {
     pub(super) fn item(&mut self, frame: &mut Frame<'s>, handle: Handle<E>) -> Result<Item> {
         match frame.items.get(&handle) {
             Some(item) => Ok(item.clone()),
@@ -50,7 +34,11 @@ impl<'s> Lowering<'s> {
         }
     }
 
-    pub(super) fn pointer(&mut self, frame: &mut Frame<'s>, handle: Handle<E>) -> Result<Pointer> {
+    pub(super) fn pointer(
+        &mut self,
+        frame: &mut Frame<'s>,
+        handle: Handle<E>,
+    ) -> Result<Reference> {
         match self.item(frame, handle)? {
             Item::Pointer(pointer) => Ok(pointer),
             _ => Err("this kind of pointer".into()),
@@ -84,10 +72,13 @@ impl<'s> Lowering<'s> {
 
     fn leaf(&self, expression: &E) -> Result<Vec<Value>> {
         Ok(vec![match *expression {
-            E::Literal(Literal::F32(value)) => self.code.float(value),
-            E::Literal(Literal::U32(value)) => self.code.word(value),
-            E::Literal(Literal::I32(value)) => self.code.word(value as u32),
-            E::Literal(Literal::Bool(value)) => self.code.boolean(value),
+            E::Literal(Literal::F32(value)) => self.shader.code.float(value),
+            E::Literal(Literal::F16(value)) => {
+                self.shader.code.bits(Type::F16, value.to_bits().into())
+            }
+            E::Literal(Literal::U32(value)) => self.shader.code.word(value),
+            E::Literal(Literal::I32(value)) => self.shader.code.word(value as u32),
+            E::Literal(Literal::Bool(value)) => self.shader.code.boolean(value),
             E::Literal(other) => {
                 return Err(format!("{}-bit numbers in a shader", 8 * other.width()));
             }
@@ -113,7 +104,7 @@ impl<'s> Lowering<'s> {
             }
             E::GlobalVariable(global) => return self.declare_global(global),
             E::AccessIndex { base, index } => {
-                return self.access(frame, base, self.code.word(index));
+                return self.access(frame, base, self.shader.code.word(index));
             }
             E::Access { base, index } => {
                 let index = self.scalars(frame, index)?[0];
@@ -145,8 +136,8 @@ impl<'s> Lowering<'s> {
                 vec![self.array_length(place, &self.pointee(frame, array))?]
             }
             E::Unary { op, expr } => each([&self.scalars(frame, expr)?], |[x]| match op {
-                UnaryOperator::Negate => self.code.negate(x),
-                _ => self.code.not(x),
+                UnaryOperator::Negate => self.shader.code.negate(x),
+                _ => self.shader.code.not(x),
             }),
             E::Binary { op, left, right } => {
                 let (x, y) = (self.scalars(frame, left)?, self.scalars(frame, right)?);
@@ -164,11 +155,17 @@ impl<'s> Lowering<'s> {
                 let [condition, accept, reject] =
                     [condition, accept, reject].map(|it| self.scalars(frame, it));
                 each([&condition?, &accept?, &reject?], |[c, x, y]| {
-                    self.code.select(c, x, y)
+                    self.shader.code.select(c, x, y)
                 })
             }
             E::Derivative { axis, ctrl, expr } => each([&self.scalars(frame, expr)?], |[x]| {
-                self.derivative(x, axis, ctrl)
+                let is_fine = ctrl == DerivativeControl::Fine;
+                match axis {
+                    DerivativeAxis::Width => self.shader.width_of(x, is_fine),
+                    _ => self
+                        .shader
+                        .derivative(x, axis == DerivativeAxis::Y, is_fine),
+                }
             }),
             E::Relational { fun, argument } => {
                 let values = self.scalars(frame, argument)?;
@@ -185,7 +182,10 @@ impl<'s> Lowering<'s> {
                 let args = args
                     .map(|it| self.scalars(frame, it))
                     .collect::<Result<Vec<_>>>()?;
-                self.math(fun, &args, self.type_of(frame, arg))?
+                let ty = self.type_of(frame, arg);
+                let rows = args[0].len() / member_count(ty).max(1) as usize;
+                self.shader
+                    .math(fun, &args, rows, ty.scalar_kind() == Some(Kind::Sint))?
             }
             E::As { expr, target } => {
                 let (ty, from) = (
@@ -198,9 +198,9 @@ impl<'s> Lowering<'s> {
             }
             E::Bitcast { expr, ty } => {
                 let (values, wanted) = (self.scalars(frame, expr)?, self.zero(self.inner(ty))?);
-                each([&values, &wanted], |[x, like]| {
-                    self.code.bitcast(x, self.code.ty(like))
-                })
+                self.shader
+                    .code
+                    .repack(&values, self.shader.code.ty(wanted[0]))
             }
             E::ImageSample { .. } | E::ImageLoad { .. } | E::ImageQuery { .. } => {
                 self.image(frame, expression)?
@@ -220,7 +220,7 @@ impl<'s> Lowering<'s> {
             let member = self.member(&ty, at)?;
             Ok(&values[member.first as usize..][..self.scalar_count(&member.ty) as usize])
         };
-        let (code, count) = (&self.code, member_count(&ty));
+        let (code, count) = (&self.shader.code, member_count(&ty));
         let known = code.bits_of(index).filter(|&at| at < count);
         let pick = |others: Vec<_>, at| {
             let is_here = code.icmp(P::Eq, index, code.word(at));
@@ -231,13 +231,14 @@ impl<'s> Lowering<'s> {
             })
         };
         let first: Result<&[Value]> = part(known.unwrap_or(0));
-        (1..known.map_or(count, |_| 0))
-            .try_fold(first?.to_vec(), pick)
-            .map(Item::Scalars)
+        let picked = (1..known.map_or(count, |_| 0)).try_fold(first?.to_vec(), pick)?;
+        let is_outside = known
+            .is_none()
+            .then(|| code.icmp(P::Uge, index, code.word(count)));
+        Ok(Item::Scalars(self.undefined_if(is_outside, picked)))
     }
 
     fn binary(&self, op: B, [x, y]: [&[Value]; 2], types: [&TypeInner; 2]) -> Vec<Value> {
-        let code = &self.code;
         let inner = match (op, types) {
             (
                 B::Multiply,
@@ -251,14 +252,12 @@ impl<'s> Lowering<'s> {
                 let kind = types[0].scalar_kind().unwrap_or(Kind::Float);
                 return each([x, y], |[x, y]| self.scalar_binary(op, kind, x, y));
             }
-        } as usize;
-        let rows = transpose(x, x.len() / inner);
-        let column = |column| rows.chunks(inner).map(move |row| code.dot(row, column));
-        y.chunks(inner).flat_map(column).collect()
+        };
+        self.shader.multiply(x, y, inner as usize)
     }
 
     fn scalar_binary(&self, op: B, kind: Kind, x: Value, y: Value) -> Value {
-        let (code, is_signed) = (&self.code, kind == Kind::Sint);
+        let (code, is_signed) = (&self.shader.code, kind == Kind::Sint);
         let compare = |float, signed, unsigned| match kind {
             Kind::Float => code.fcmp(float, x, y),
             _ => code.icmp(if is_signed { signed } else { unsigned }, x, y),
@@ -268,11 +267,13 @@ impl<'s> Lowering<'s> {
             B::Add => code.add(x, y),
             B::Subtract => code.sub(x, y),
             B::Multiply => code.mul(x, y),
-            B::Divide if kind == Kind::Float => self.divide(x, y),
-            B::Modulo if kind == Kind::Float => {
-                code.sub(x, code.mul(y, code.apply(I::Trunc, &[self.divide(x, y)])))
+            B::Divide if kind == Kind::Float => self.shader.divide(x, y),
+            B::Modulo if kind == Kind::Float => self.shader.remainder(x, y, I::Trunc),
+            B::Divide | B::Modulo => {
+                self.shader
+                    .divide_integers(x, y, is_signed, op == B::Modulo)
+                    .0
             }
-            B::Divide | B::Modulo => self.divide_integers(x, y, is_signed, op == B::Modulo),
             B::Equal => compare(F::Oeq, P::Eq, P::Eq),
             B::NotEqual => compare(F::Une, P::Ne, P::Ne),
             B::Less => compare(F::Olt, P::Slt, P::Ult),
@@ -296,22 +297,46 @@ impl<'s> Lowering<'s> {
     }
 
     fn convert(&self, x: Value, from: Option<Kind>, to: Kind, ty: Type) -> Value {
-        let code = &self.code;
+        let code = &self.shader.code;
         match (from, to) {
             _ if code.ty(x) == ty => x,
-            (Some(Kind::Bool), Kind::Float) => code.select(x, code.float(1.0), code.float(0.0)),
+            (Some(Kind::Bool), Kind::Float) => code.cast(CastOp::UiToFp, x, ty),
             (Some(Kind::Bool), _) => code.cast(CastOp::ZExt, x, ty),
-            (Some(Kind::Float), Kind::Bool) => code.fcmp(F::Une, x, code.float(0.0)),
+            (Some(Kind::Float), Kind::Bool) => code.fcmp(F::Une, x, code.float_like(x, 0.0)),
             (_, Kind::Bool) => code.icmp(P::Ne, x, code.word(0)),
-            (Some(Kind::Float), Kind::Sint) => code.call(I::FpToSiSat, &[x], ty),
-            (Some(Kind::Float), _) => code.call(I::FpToUiSat, &[x], ty),
+            (Some(Kind::Float), Kind::Float) => code.resize(x, ty, false),
+            (Some(Kind::Float), _) => self.truncate(x, to == Kind::Sint),
             (Some(Kind::Sint), _) => code.cast(CastOp::SiToFp, x, ty),
             _ => code.cast(CastOp::UiToFp, x, ty),
         }
     }
 
+    /// WGSL clamps to the last integer that the float's type can hold too.
+    fn truncate(&self, x: Value, is_signed: bool) -> Value {
+        let code = &self.shader.code;
+        let [convert, min] = if is_signed {
+            [I::FpToSiSat, I::SMin]
+        } else {
+            [I::FpToUiSat, I::UMin]
+        };
+        if code.ty(x) == Type::F16 {
+            let [least, greatest] =
+                [half::f16::MIN, half::f16::MAX].map(|it| code.float(it.into()));
+            let finite = code.apply(
+                I::FMed3,
+                &[code.resize(x, Type::F32, false), least, greatest],
+            );
+            return code.call(convert, &[finite], Type::I32);
+        }
+        let greatest = u32::MAX << (32 - f32::MANTISSA_DIGITS) >> u32::from(is_signed);
+        code.apply(
+            min,
+            &[code.call(convert, &[x], Type::I32), code.word(greatest)],
+        )
+    }
+
     fn relation(&self, function: RelationalFunction, values: &[Value]) -> Vec<Value> {
-        let code = &self.code;
+        let code = &self.shader.code;
         let join = |op| {
             values
                 .iter()
@@ -325,25 +350,12 @@ impl<'s> Lowering<'s> {
             RelationalFunction::Any => join(BinaryOp::Or),
             RelationalFunction::IsNan => each([values], |[x]| code.fcmp(F::Uno, x, x)),
             RelationalFunction::IsInf => each([values], |[x]| {
-                code.fcmp(F::Oeq, code.apply(I::Fabs, &[x]), code.float(f32::INFINITY))
+                code.fcmp(
+                    F::Oeq,
+                    code.apply(I::Fabs, &[x]),
+                    code.float_like(x, f64::INFINITY),
+                )
             }),
-        }
-    }
-
-    fn derivative(&self, x: Value, axis: DerivativeAxis, control: DerivativeControl) -> Value {
-        let (code, bits) = (&self.code, self.code.bitcast(x, Type::I32));
-        let along = |is_vertical| {
-            let patterns = derivative_patterns(is_vertical, control == DerivativeControl::Fine);
-            let [to, from] = patterns
-                .map(|it| code.bitcast(code.apply(I::Swizzle, &[bits, code.word(it)]), Type::F32));
-            code.apply(I::Wqm, &[code.sub(to, from)])
-        };
-        match axis {
-            DerivativeAxis::Width => code.add(
-                code.apply(I::Fabs, &[along(false)]),
-                code.apply(I::Fabs, &[along(true)]),
-            ),
-            _ => along(axis == DerivativeAxis::Y),
         }
     }
 }

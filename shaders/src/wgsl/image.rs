@@ -4,13 +4,12 @@ use naga::{
     Expression as E, Handle, ImageClass, ImageDimension, ImageQuery, SampleLevel, ScalarKind,
     TypeInner,
 };
-use wavestep_ir::shader::table;
-use wavestep_ir::{Intrinsic as I, Scalar, Type, Value};
+use wavestep_ir::{Intrinsic as I, Value};
 
-use super::expression::each;
-use super::{Frame, Item, Lowering, Result};
+use super::{Frame, Item, Lowering};
+use crate::emit::Result;
 
-impl<'s> Lowering<'s> {
+impl<'s> Lowering<'s, '_> {
     pub(super) fn image(&mut self, frame: &mut Frame<'s>, expression: &E) -> Result<Vec<Value>> {
         match *expression {
             E::ImageSample {
@@ -41,15 +40,12 @@ impl<'s> Lowering<'s> {
                         [self.scalars(frame, x)?, self.scalars(frame, y)?, place].concat(),
                     ),
                 };
-                let sampler = match self.item(frame, sampler)? {
-                    Item::Handle(Some(own)) => own,
-                    _ => binding,
+                let Item::Handle(sampler) = self.item(frame, sampler)? else {
+                    return Err("this kind of sampler".into());
                 };
-                let sampler = [
-                    self.descriptor(table::sampler(sampler), 4),
-                    self.code.boolean(false),
-                ];
-                Ok(self.texel(intrinsic, &numbers, binding, &sampler))
+                Ok(self
+                    .shader
+                    .texel(intrinsic, &numbers, binding, Some(sampler)))
             }
             E::ImageLoad {
                 image,
@@ -62,7 +58,7 @@ impl<'s> Lowering<'s> {
                     self.scalars(frame, coordinate)?,
                 );
                 let numbers = [place, vec![self.level(frame, level)?]].concat();
-                Ok(self.texel(I::ImageLoadMip, &numbers, binding, &[]))
+                Ok(self.shader.texel(I::ImageLoadMip, &numbers, binding, None))
             }
             E::ImageQuery { image, query } => {
                 let (level, channels) = match query {
@@ -70,17 +66,14 @@ impl<'s> Lowering<'s> {
                     _ => (None, 3..4),
                 };
                 let (binding, level) = (self.texture(frame, image)?, self.level(frame, level)?);
-                let facts = self.texel(I::ImageSize, &[level], binding, &[]);
-                Ok(each([&facts[channels]], |[x]| {
-                    self.code.bitcast(x, Type::I32)
-                }))
+                Ok(self.shader.texture_size(binding, level)[channels].to_vec())
             }
             _ => Err("sampling that gathers, offsets or clamps".into()),
         }
     }
 
     fn level(&mut self, frame: &mut Frame<'s>, level: Option<Handle<E>>) -> Result<Value> {
-        level.map_or(Ok(self.code.word(0)), |level| {
+        level.map_or(Ok(self.shader.code.word(0)), |level| {
             Ok(self.scalars(frame, level)?[0])
         })
     }
@@ -93,7 +86,7 @@ impl<'s> Lowering<'s> {
                 arrayed,
                 class,
             },
-            Item::Handle(Some(binding)),
+            Item::Handle(binding),
         ) = (self.type_of(frame, image), self.item(frame, image)?)
         else {
             return Err("this kind of texture".into());
@@ -117,24 +110,5 @@ impl<'s> Lowering<'s> {
             (_, ImageClass::External) => "external",
         };
         Err(format!("{kind} textures"))
-    }
-
-    fn texel(
-        &mut self,
-        intrinsic: I,
-        numbers: &[Value],
-        binding: u32,
-        sampler: &[Value],
-    ) -> Vec<Value> {
-        let (image, code) = (self.descriptor(table::resource(binding), 8), &self.code);
-        let args = [
-            &[code.word(0xf)],
-            numbers,
-            &[image],
-            sampler,
-            &[code.word(0); 2],
-        ]
-        .concat();
-        code.elements(code.call(intrinsic, &args, Type::Vector(Scalar::Float, 4)))
     }
 }

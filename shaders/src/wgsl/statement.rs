@@ -4,12 +4,11 @@ use std::cell::Cell;
 
 use naga::valid::FunctionInfo;
 use naga::{AtomicFunction, Expression, Handle, ScalarKind, Statement, SwitchValue};
-use wavestep_ir::{
-    Access, Aggregate, AtomicOp, Block, Intrinsic, Op, Ordering, Scope, Terminator, Type, Value,
-};
+use wavestep_ir::{AtomicOp, Block, Intrinsic, Terminator, Value};
 
-use super::memory::Pointer;
-use super::{Frame, Item, Lowering, MAX_INSTS, Result, variant};
+use super::memory::Reference;
+use super::{Frame, Item, Lowering};
+use crate::emit::{Result, variant};
 use crate::nesting::MAX_DEPTH;
 
 type Target = Cell<Option<Block>>;
@@ -17,13 +16,13 @@ type Target = Cell<Option<Block>>;
 /// Where `return`, `break` and `continue` go.
 #[derive(Clone, Copy)]
 struct Exits<'e> {
-    result: Option<Pointer>,
+    result: Option<Reference>,
     returned: &'e Target,
     broken: &'e Target,
     continued: &'e Target,
 }
 
-impl<'s> Lowering<'s> {
+impl<'s> Lowering<'s, '_> {
     /// Inlines `function`, and gives its result.
     pub(super) fn call(
         &mut self,
@@ -31,12 +30,7 @@ impl<'s> Lowering<'s> {
         info: &'s FunctionInfo,
         arguments: Vec<Item>,
     ) -> Result<Vec<Value>> {
-        self.calls += 1;
-        if self.code.function.borrow().values.len() + self.calls > MAX_INSTS {
-            return Err(format!(
-                "a shader of more than {MAX_INSTS} instructions, once its calls are inlined"
-            ));
-        }
+        self.shader.spend(8 + function.expressions.len())?;
         let mut frame = Frame {
             function,
             info,
@@ -69,15 +63,15 @@ impl<'s> Lowering<'s> {
         self.block(&mut frame, &function.body, exits)?;
         self.continue_at(returned);
         match result.zip(ty) {
-            Some((result, ty)) if self.code.block.get().is_some() => self.load(result, ty),
+            Some((result, ty)) if self.shader.code.block.get().is_some() => self.load(result, ty),
             _ => Ok(Vec::new()),
         }
     }
 
     fn continue_at(&self, target: &Target) {
         if target.get().is_some() {
-            self.code.jump(target);
-            self.code.block.set(target.get());
+            self.shader.code.jump(target);
+            self.shader.code.block.set(target.get());
         }
     }
 
@@ -87,8 +81,9 @@ impl<'s> Lowering<'s> {
             return Err(format!("more than {MAX_DEPTH} nested blocks and calls"));
         }
         for (statement, &span) in block.span_iter() {
-            if self.code.block.get().is_some() {
+            if self.shader.code.block.get().is_some() {
                 self.at(span);
+                self.shader.spend(0)?;
                 self.statement(frame, statement, exits)?;
             }
         }
@@ -116,12 +111,12 @@ impl<'s> Lowering<'s> {
                 ref reject,
             } => {
                 let (condition, after) = (self.scalars(frame, condition)?[0], Target::default());
-                let arms = [(); 2].map(|()| self.code.add_block());
-                self.code.end(Terminator::Branch(condition, arms));
+                let arms = [(); 2].map(|()| self.shader.code.add_block());
+                self.shader.code.end(Terminator::Branch(condition, arms));
                 for (start, arm) in arms.into_iter().zip([accept, reject]) {
-                    self.code.block.set(Some(start));
+                    self.shader.code.block.set(Some(start));
                     self.block(frame, arm, exits)?;
-                    self.code.jump(&after);
+                    self.shader.code.jump(&after);
                 }
                 self.continue_at(&after);
             }
@@ -135,8 +130,8 @@ impl<'s> Lowering<'s> {
                 break_if,
             } => {
                 let (header, broken, continued) = &Default::default();
-                self.code.jump(header);
-                self.code.block.set(header.get());
+                self.shader.code.jump(header);
+                self.shader.code.block.set(header.get());
                 self.loops += 1;
                 self.block(
                     frame,
@@ -149,23 +144,24 @@ impl<'s> Lowering<'s> {
                 )?;
                 self.continue_at(continued);
                 self.block(frame, continuing, exits)?;
-                if let Some(condition) = break_if.filter(|_| self.code.block.get().is_some()) {
-                    let targets = [broken, header].map(|target| self.code.reach(target));
+                if let Some(condition) = break_if.filter(|_| self.shader.code.block.get().is_some())
+                {
+                    let targets = [broken, header].map(|target| self.shader.code.reach(target));
                     let condition = self.scalars(frame, condition)?[0];
-                    self.code.end(Terminator::Branch(condition, targets));
+                    self.shader.code.end(Terminator::Branch(condition, targets));
                 }
                 self.loops -= 1;
-                self.code.jump(header);
+                self.shader.code.jump(header);
                 self.continue_at(broken);
             }
-            Statement::Break => self.code.jump(exits.broken),
-            Statement::Continue => self.code.jump(exits.continued),
+            Statement::Break => self.shader.code.jump(exits.broken),
+            Statement::Continue => self.shader.code.jump(exits.continued),
             Statement::Return { value } => {
                 if let Some((result, value)) = exits.result.zip(value) {
                     let values = self.scalars(frame, value)?;
                     self.store(result, self.type_of(frame, value), &values)?;
                 }
-                self.code.jump(exits.returned);
+                self.shader.code.jump(exits.returned);
             }
             // A pixel goes on as a helper, unless it might then never leave a loop.
             Statement::Kill => {
@@ -174,11 +170,10 @@ impl<'s> Lowering<'s> {
                 } else {
                     Intrinsic::Demote
                 };
-                self.code
-                    .call(intrinsic, &[self.code.boolean(false)], Type::Void);
+                self.shader.discard(intrinsic)?;
             }
-            Statement::ControlBarrier(_) => self.barrier(),
-            Statement::MemoryBarrier(_) => self.fence(Ordering::AcqRel, Scope::Agent),
+            Statement::ControlBarrier(_) => self.shader.barrier(),
+            Statement::MemoryBarrier(_) => self.shader.fence(),
             Statement::Store { pointer, value } => {
                 let (pointer, values) =
                     (self.pointer(frame, pointer)?, self.scalars(frame, value)?);
@@ -196,11 +191,11 @@ impl<'s> Lowering<'s> {
                     .extend(result.map(|result| (result, Item::Scalars(old))));
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
-                self.barrier();
+                self.shader.barrier();
                 let pointer = self.pointer(frame, pointer)?;
                 let values = self.load(pointer, self.type_of(frame, result))?;
                 frame.items.insert(result, Item::Scalars(values));
-                self.barrier();
+                self.shader.barrier();
             }
             Statement::Call {
                 function,
@@ -233,7 +228,7 @@ impl<'s> Lowering<'s> {
         exits: Exits,
     ) -> Result<()> {
         let (selector, broken) = (self.scalars(frame, selector)?[0], &Target::default());
-        let starts: Vec<_> = cases.iter().map(|_| self.code.add_block()).collect();
+        let starts: Vec<_> = cases.iter().map(|_| self.shader.code.add_block()).collect();
         let (mut numbers, mut targets, mut default) = (Vec::new(), Vec::new(), None);
         for (case, &start) in cases.iter().zip(&starts) {
             match case.value {
@@ -243,8 +238,8 @@ impl<'s> Lowering<'s> {
             }
             targets.resize(numbers.len(), start);
         }
-        targets.push(default.unwrap_or_else(|| self.code.reach(broken)));
-        self.code.end(Terminator::Switch {
+        targets.push(default.unwrap_or_else(|| self.shader.code.reach(broken)));
+        self.shader.code.end(Terminator::Switch {
             selector,
             cases: numbers,
             targets,
@@ -253,21 +248,11 @@ impl<'s> Lowering<'s> {
             self.continue_at(&Some(start).into());
             self.block(frame, &case.body, Exits { broken, ..exits })?;
             if !case.fall_through {
-                self.code.jump(broken);
+                self.shader.code.jump(broken);
             }
         }
         self.continue_at(broken);
         Ok(())
-    }
-
-    fn fence(&self, ordering: Ordering, scope: Scope) {
-        self.code.emit(Op::Fence(ordering, scope), &[], Type::Void);
-    }
-
-    pub(super) fn barrier(&self) {
-        self.fence(Ordering::Release, Scope::WorkGroup);
-        self.code.call(Intrinsic::Barrier, &[], Type::Void);
-        self.fence(Ordering::Acquire, Scope::WorkGroup);
     }
 
     fn atomic(
@@ -281,33 +266,17 @@ impl<'s> Lowering<'s> {
             self.pointer(frame, pointer)?,
             self.scalars(frame, value)?[0],
         );
-        let (address, kind) = (
-            self.address(pointer)?,
-            self.type_of(frame, value).scalar_kind(),
-        );
-        let access = Access {
-            atomic: Some((Ordering::Monotonic, Scope::Agent)),
-            ..Access::aligned(4)
-        };
-        let op = match (function, kind) {
+        let op = match (function, self.type_of(frame, value).scalar_kind()) {
             (
                 &AtomicFunction::Exchange {
                     compare: Some(expected),
                 },
                 _,
             ) => {
-                let args = [address, self.scalars(frame, expected)?[0], operand];
-                let fields = [Type::I32, Type::BOOL];
-                let pair = self.module.types.intern(Aggregate::Struct {
-                    fields: fields.into(),
-                    packed: false,
+                let expected = self.scalars(frame, expected)?[0];
+                return self.guarded(pointer, |shader, at| {
+                    Ok(shader.compare_exchange(at, expected, operand)?.into())
                 });
-                let both = self.code.emit(Op::CompareExchange(access), &args, pair);
-                let member = |(at, ty)| {
-                    self.code
-                        .emit(Op::ExtractValue([at][..].into()), &[both], ty)
-                };
-                return Ok((0..).zip(fields).map(member).collect());
             }
             (AtomicFunction::Exchange { .. }, _) => AtomicOp::Xchg,
             (AtomicFunction::Add, Some(ScalarKind::Float)) => AtomicOp::FAdd,
@@ -322,10 +291,8 @@ impl<'s> Lowering<'s> {
             (AtomicFunction::Min, _) => AtomicOp::UMin,
             (AtomicFunction::Max, _) => AtomicOp::UMax,
         };
-        Ok(vec![self.code.emit(
-            Op::Atomic(op, access),
-            &[address, operand],
-            self.code.ty(operand),
-        )])
+        self.guarded(pointer, |shader, at| {
+            Ok(vec![shader.atomic(op, at, operand)?])
+        })
     }
 }

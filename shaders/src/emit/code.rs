@@ -3,15 +3,19 @@
 use std::cell::{Cell, RefCell};
 
 use wavestep_ir::{
-    BinaryOp, Block, CastOp, Constant, Denormals, FloatPredicate, Function, Inst, IntPredicate,
-    Intrinsic, Location, Op, Terminator, Type, Value,
+    BinaryOp, Block, CastOp, Constant, Denormals, Flags, FloatPredicate, Function, Inst,
+    IntPredicate, Intrinsic, Location, Op, Terminator, Type, Value,
 };
+
+use super::{is_float, width};
+use crate::Number;
 
 pub struct Code {
     pub function: RefCell<Function>,
     /// `None` after a jump, where nothing is reached.
     pub block: Cell<Option<Block>>,
     pub location: Cell<Option<Location>>,
+    is_relaxed: Cell<bool>,
 }
 
 impl Code {
@@ -27,6 +31,7 @@ impl Code {
             function: function.into(),
             block: Some(body).into(),
             location: Cell::default(),
+            is_relaxed: Cell::new(true),
         }
     }
 
@@ -37,10 +42,26 @@ impl Code {
 
     /// Emits what runs once, before all else.
     pub fn at_start<T>(&self, emit: impl FnOnce() -> T) -> T {
-        let here = self.block.replace(Some(self.function.borrow().entry()));
+        let here = self.go_to_start();
         let result = emit();
         self.block.set(here);
         result
+    }
+
+    /// Gives the block to come back to.
+    pub fn go_to_start(&self) -> Option<Block> {
+        self.block.replace(Some(self.function.borrow().entry()))
+    }
+
+    /// Whether sums and products from now on may be fused, and lose the sign of a zero.
+    pub fn relax_floats(&self, is_relaxed: bool) {
+        self.is_relaxed.set(is_relaxed);
+    }
+
+    /// Loosens an instruction that has just been emitted.
+    pub fn with(&self, value: Value, change: impl FnOnce(&mut Flags)) -> Value {
+        change(&mut self.function.borrow_mut()[value].flags);
+        value
     }
 
     pub fn add_block(&self) -> Block {
@@ -93,18 +114,30 @@ impl Code {
         self.function.borrow().bits(value).map(|bits| bits as u32)
     }
 
-    pub fn bits(&self, ty: Type, bits: u32) -> Value {
+    pub fn bits(&self, ty: Type, bits: u64) -> Value {
         self.function
             .borrow_mut()
             .constant(ty, Constant::Bits(bits.into()))
     }
 
     pub fn word(&self, bits: u32) -> Value {
-        self.bits(Type::I32, bits)
+        self.bits(Type::I32, bits.into())
     }
 
     pub fn float(&self, value: f32) -> Value {
-        self.bits(Type::F32, value.to_bits())
+        self.bits(Type::F32, value.to_bits().into())
+    }
+
+    /// A constant of the type of `like`.
+    pub fn float_like(&self, like: Value, value: f64) -> Value {
+        let ty = self.ty(like);
+        self.bits(ty, Number::Float(value).bits(ty).unwrap_or(0))
+    }
+
+    /// The low bits of `value`, as a constant of the type of `like`.
+    pub fn integer_like(&self, like: Value, value: i128) -> Value {
+        let ty = self.ty(like);
+        self.bits(ty, value as u64 & u64::MAX >> (64 - width(ty).min(64)))
     }
 
     pub fn boolean(&self, value: bool) -> Value {
@@ -112,19 +145,16 @@ impl Code {
     }
 
     pub fn binary(&self, op: BinaryOp, x: Value, y: Value) -> Value {
-        self.emit(Op::Binary(op), &[x, y], self.ty(x))
+        use BinaryOp::{FAdd, FMul, FSub};
+        let is_relaxed = self.is_relaxed.get() && matches!(op, FAdd | FSub | FMul);
+        self.with(self.emit(Op::Binary(op), &[x, y], self.ty(x)), |flags| {
+            flags.contract = is_relaxed;
+            flags.no_signed_zeros = is_relaxed;
+        })
     }
 
     fn either(&self, [integer, float]: [BinaryOp; 2], x: Value, y: Value) -> Value {
-        self.binary(
-            if self.ty(x) == Type::F32 {
-                float
-            } else {
-                integer
-            },
-            x,
-            y,
-        )
+        self.binary(if is_float(self.ty(x)) { float } else { integer }, x, y)
     }
 
     pub fn add(&self, x: Value, y: Value) -> Value {
@@ -140,19 +170,15 @@ impl Code {
     }
 
     pub fn negate(&self, x: Value) -> Value {
-        match self.ty(x) {
-            Type::F32 => self.emit(Op::FNeg, &[x], Type::F32),
-            _ => self.sub(self.word(0), x),
+        if is_float(self.ty(x)) {
+            self.emit(Op::FNeg, &[x], self.ty(x))
+        } else {
+            self.sub(self.integer_like(x, 0), x)
         }
     }
 
     pub fn not(&self, x: Value) -> Value {
-        let ones = if self.ty(x) == Type::BOOL {
-            self.boolean(true)
-        } else {
-            self.word(!0)
-        };
-        self.binary(BinaryOp::Xor, x, ones)
+        self.binary(BinaryOp::Xor, x, self.integer_like(x, -1))
     }
 
     pub fn icmp(&self, predicate: IntPredicate, x: Value, y: Value) -> Value {
@@ -181,6 +207,77 @@ impl Code {
 
     pub fn bitcast(&self, x: Value, ty: Type) -> Value {
         self.cast(CastOp::Bitcast, x, ty)
+    }
+
+    /// A float as a float of another width, or an integer as an integer.
+    pub fn resize(&self, x: Value, ty: Type, is_signed: bool) -> Value {
+        let op = match (is_float(ty), width(ty) < width(self.ty(x))) {
+            (true, true) => CastOp::FpTrunc,
+            (true, false) => CastOp::FpExt,
+            (false, true) => CastOp::Trunc,
+            (false, false) if is_signed => CastOp::SExt,
+            (false, false) => CastOp::ZExt,
+        };
+        self.cast(op, x, ty)
+    }
+
+    /// The bits of `values`, the first lowest, as scalars of `ty`.
+    pub fn repack(&self, values: &[Value], ty: Type) -> Vec<Value> {
+        let [from, to] = [self.ty(values[0]), ty].map(width);
+        if from == to {
+            return values.iter().map(|&it| self.bitcast(it, ty)).collect();
+        }
+        let [own, wanted] = [from, to].map(|bits| Type::int(bits as u8));
+        let integers: Vec<_> = values.iter().map(|&it| self.bitcast(it, own)).collect();
+        let shifted = |op, x, count: u32| self.binary(op, x, self.integer_like(x, count.into()));
+        let split = |&whole: &Value| {
+            (0..from / to)
+                .map(move |at| self.resize(shifted(BinaryOp::LShr, whole, at * to), wanted, false))
+        };
+        let join = |parts: &[Value]| {
+            let placed =
+                |(at, &part)| shifted(BinaryOp::Shl, self.resize(part, wanted, false), at * from);
+            (0..)
+                .zip(parts)
+                .map(placed)
+                .reduce(|low, high| self.binary(BinaryOp::Or, low, high))
+        };
+        let repacked: Vec<_> = if from > to {
+            integers.iter().flat_map(split).collect()
+        } else {
+            integers
+                .chunks((to / from) as usize)
+                .filter_map(join)
+                .collect()
+        };
+        repacked
+            .into_iter()
+            .map(|it| self.bitcast(it, ty))
+            .collect()
+    }
+
+    /// `value`, which the interpreter leaves out of a comparison where the integer `risky` is
+    /// poison. It costs a binary nothing.
+    pub fn poison_like(&self, risky: Value, value: Value) -> Value {
+        let (ty, bits) = (self.ty(value), self.ty(risky));
+        let nothing = self.binary(BinaryOp::And, risky, self.bits(bits, 0));
+        self.bitcast(
+            self.binary(BinaryOp::Or, self.bitcast(value, bits), nothing),
+            ty,
+        )
+    }
+
+    /// The same, where a condition holds.
+    pub fn poison_if(&self, is_undefined: Value, value: Value) -> Value {
+        let bits = Type::int(width(self.ty(value)) as u8);
+        let wrapped = self.sub(
+            self.bits(bits, 0),
+            self.cast(CastOp::ZExt, is_undefined, bits),
+        );
+        self.poison_like(
+            self.with(wrapped, |flags| flags.no_unsigned_wrap = true),
+            value,
+        )
     }
 
     /// The elements of a vector, or a scalar alone.

@@ -1,0 +1,129 @@
+//! GLSL, through glslang and then as SPIR-V.
+//!
+//! A source is taken for Vulkan's if it is valid as that, and else for OpenGL's. glslang then parses
+//! it by the rules of its own `#version`, with loose uniforms and the old built-ins. What it writes
+//! for those is no SPIR-V that a driver would take, but our reader does.
+
+mod glslang;
+
+use std::collections::HashMap;
+
+use spirv::Decoration;
+use wavestep_ir::Location;
+
+use crate::spirv::{Binary, Provenance};
+use crate::{Constants, Includer, ReadError, Stage, nesting};
+use glslang::{Dialect, Failure};
+
+/// The most `#include`s that one source may obey.
+const MAX_INCLUDES: usize = 4096;
+
+pub fn read(
+    text: &str,
+    stage: Stage,
+    constants: &Constants,
+    includer: &mut Includer<'_>,
+) -> Result<Binary, ReadError> {
+    if let Some(offset) = text.find('\0') {
+        return Err(ReadError::new(
+            "GLSL cannot hold a zero byte",
+            locate(text, offset, 0),
+        ));
+    }
+    check_depth(text, 0)?;
+    let mut line_bases = HashMap::new();
+    let mut best: Option<ReadError> = None;
+    for dialect in [
+        Dialect::Vulkan,
+        Dialect::OpenGl,
+        Dialect::Es,
+        Dialect::Extended,
+    ] {
+        let mut count = 0;
+        let mut include = |name: &str, from: Option<&str>| {
+            count += 1;
+            if count > MAX_INCLUDES {
+                return Err(format!(
+                    "the source passes the limit of {MAX_INCLUDES} includes"
+                ));
+            }
+            let included = includer(name, from)?;
+            check_depth(&included.text, included.line_base).map_err(|it| it.message)?;
+            line_bases.insert(included.path.clone(), included.line_base);
+            Ok(included)
+        };
+        let error = match glslang::compile(text, stage, dialect, &mut include) {
+            Ok([words, mapped]) => {
+                let order = declaration_order(&mapped)?;
+                return Binary::read(&words, constants, Some(Provenance { line_bases, order }));
+            }
+            Err(Failure::Log(log)) => first_error(&log, &line_bases),
+            Err(Failure::Untranslated(what)) => {
+                return Err(ReadError {
+                    is_unsupported: true,
+                    ..ReadError::new(
+                        format!("glslang cannot translate this shader: {}", what.trim()),
+                        None,
+                    )
+                });
+            }
+        };
+        // The dialect that gets furthest is the one that was meant.
+        let progress = |it: &ReadError| it.location.map(|it| it.line);
+        best = best
+            .filter(|it| progress(it) >= progress(&error) && it.location.is_some())
+            .or(Some(error));
+    }
+    Err(best.unwrap_or_else(|| ReadError::new("glslang gives no result", None)))
+}
+
+fn locate(text: &str, offset: usize, line_base: u32) -> Option<Location> {
+    let before = text.as_bytes().iter().take(offset);
+    Some(Location {
+        line: line_base + 1 + before.filter(|&&it| it == b'\n').count() as u32,
+        column: 0,
+    })
+}
+
+fn check_depth(text: &str, line_base: u32) -> Result<(), ReadError> {
+    nesting::in_glsl(text).map_or(Ok(()), |offset| {
+        Err(nesting::error(locate(text, offset, line_base)))
+    })
+}
+
+/// glslang writes variables as it meets their uses, but maps them in the order of their declarations.
+fn declaration_order(mapped: &[u32]) -> Result<HashMap<u32, u32>, ReadError> {
+    let binary = Binary::read(mapped, &Constants::new(), Some(Provenance::default()))?;
+    let rank = |id| {
+        let given =
+            [Decoration::Binding, Decoration::Location].map(|it| binary.decoration(id, None, it));
+        let is_built_in = binary.name(id, None).starts_with("gl_");
+        Some((
+            id,
+            given[0]
+                .or(given[1])
+                .map(|it| it.saturating_add(1))
+                .or(is_built_in.then_some(0))?,
+        ))
+    };
+    Ok(binary.globals().filter_map(|it| rank(it.id)).collect())
+}
+
+/// The log's lines are such as `ERROR: FILE:12: 'x' : undeclared identifier`.
+fn first_error(log: &str, line_bases: &HashMap<String, u32>) -> ReadError {
+    let first = log.lines().find_map(|it| it.strip_prefix("ERROR: "));
+    let first = first.unwrap_or(log).trim();
+    let placed = first.split_once(": ").and_then(|(place, message)| {
+        let (file, line) = place.rsplit_once(':')?;
+        let line = line_bases
+            .get(file)
+            .unwrap_or(&0)
+            .saturating_add(line.parse().ok()?);
+        Some((message, Location { line, column: 0 }))
+    });
+    let message = placed.map_or(first, |it| it.0);
+    ReadError::new(
+        message.trim_start_matches("'' :").trim(),
+        placed.map(|it| it.1),
+    )
+}

@@ -1,0 +1,84 @@
+"""Finds piglit's tests, writes each one's files, and runs them."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import CACHE, piglit
+from . import compute, draws, script
+from .script import NotConverted
+from .state import Table, job
+
+FOLDER = CACHE / "shader-tests"
+SECONDS_FOR_A_FILE = 600
+
+
+@dataclass
+class Test:
+    # Its path within piglit, without the extension.
+    name: str
+    shaders: dict[str, str]
+    tables: list[Table]
+    has_doubles: bool
+
+    @property
+    def folder(self) -> Path:
+        return FOLDER / self.name
+
+    def text(self, suffix: str = "") -> str:
+        """Its launch file. `suffix` follows the name of each shader."""
+        if "comp" in self.shaders:
+            program = json.dumps(f"{self.folder}/test.comp{suffix}")
+            jobs = (job("launch", {"name": self.name, **it}) for it in self.tables)
+            return f"program = {program}\n" + "".join(jobs)
+        stages = {key: f"{self.folder}/test.{key[:4]}{suffix}" for key in ("vertex", "fragment")}
+        return "".join(job("draw", {"name": self.name, **stages, **it}) for it in self.tables)
+
+    def write(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for extension, text in self.shaders.items():
+            (self.folder / f"test.{extension}").write_text(text)
+        (self.folder / "test.toml").write_text(self.text())
+
+
+def sources() -> dict[str, Path]:
+    """By name."""
+    root = piglit.unpack()
+    paths = sorted(root.rglob("*.shader_test"))
+    return {str(it.relative_to(root).with_suffix("")): it for it in paths}
+
+
+def convert(name: str, path: Path) -> Test | str:
+    """The test with its files written, or the reason why there is none."""
+    try:
+        read = script.read(path.read_text(errors="replace"))
+        tables = compute.launches(read) if "comp" in read.shaders else draws.draws(read)
+    except NotConverted as reason:
+        return str(reason)
+    if not tables:
+        return "no probe"
+    test = Test(name, read.shaders, tables, read.mentions(r"\bdouble\b|\bd(vec|mat)\d|\d[lL][fF]\b|Double2x32"))
+    test.write()
+    return test
+
+
+def run(command: list[str], text: str, file: Path) -> dict[str, tuple[str, str]]:
+    """The status and the first message of each test in a launch file that does not pass."""
+    file.write_text(text)
+    done = subprocess.run(
+        ["prlimit", f"--as={8 << 30}", *command, str(file), "--json", "--threads", "1"],
+        capture_output=True,
+        text=True,
+        timeout=SECONDS_FOR_A_FILE,
+        check=False,
+    )
+    report = json.loads(done.stdout or "{}")
+    if "launches" not in report or "error" in report:
+        why = report.get("error", {}).get("message") or f"exit {done.returncode}: {done.stderr[:200]}"
+        return {"": (report.get("status", "crashed"), why)}
+    bad = [it for it in report["launches"] if it["status"] != "passed"]
+    bad.sort(key=lambda it: it["status"] == "failed")
+    return {it["name"]: (it["status"], it["findings"][0]["message"]) for it in bad}
