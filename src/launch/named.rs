@@ -92,8 +92,11 @@ impl Named {
             written: BTreeSet::new(),
         };
         let uniforms = || interfaces.iter().flat_map(|it| &it.uniforms);
+        // Either stage may have the initializer of a uniform that both declare.
+        let initialized = uniforms().filter(|it| !it.initial.is_empty());
+        let initial: BTreeMap<_, _> = initialized.map(|it| (&it.name, &it.initial[..])).collect();
         for uniform in uniforms().filter(|it| it.is_loose) {
-            blocks.write(uniform, &uniform.initial)?;
+            blocks.write(uniform, initial.get(&uniform.name).unwrap_or(&&[][..]))?;
         }
         let indices: Vec<_> = interfaces.iter().map(|it| index(&it.uniforms)).collect();
         for given in &self.uniforms {
@@ -172,7 +175,13 @@ impl Given {
     fn write(&self, parts: &[&Uniform], blocks: &mut Blocks) -> Result<(), Error> {
         let (name, given) = (&self.name, self.numbers.len());
         let wanted: usize = parts.iter().map(|it| it.offsets.len()).sum();
-        if given != wanted {
+        // As in OpenGL, an array may be given only its first elements.
+        let is_array = parts[0].name[name.len()..].starts_with('[');
+        let mut ends = parts.iter().scan(0, |end, it| {
+            *end += it.offsets.len();
+            Some(*end)
+        });
+        if given != wanted && !(is_array && ends.any(|end| end == given)) {
             return Err(Error::invalid(format!(
                 "`{name}` takes {wanted} numbers, not {given}"
             )));

@@ -43,8 +43,31 @@ fn mutate(data: &mut Vec<u8>, other: &[u8], rng: &mut Rng) {
     }
 }
 
-/// `target` says whether the input got as far as running, which a fair share must.
+/// Mostly gives one operand or opcode another that the module could hold.
+fn mutate_words(data: &mut Vec<u8>, other: &[u8], rng: &mut Rng) {
+    let at = rng.usize(..=data.len()) & !3;
+    let half = match rng.u8(..8) {
+        0 => return mutate(data, other, rng),
+        1 | 2 => rng.u16(..256),
+        _ => rng.u16(..48),
+    };
+    data.iter_mut()
+        .skip(at)
+        .zip(half.to_le_bytes())
+        .for_each(|(old, new)| *old = new);
+}
+
 fn survives(seeds: &[Vec<u8>], rounds: u64, target: fn(&[u8]) -> bool) {
+    survives_with(mutate, seeds, rounds, target);
+}
+
+/// `target` says whether the input got as far as running, which a fair share must.
+fn survives_with(
+    mutate: fn(&mut Vec<u8>, &[u8], &mut Rng),
+    seeds: &[Vec<u8>],
+    rounds: u64,
+    target: fn(&[u8]) -> bool,
+) {
     let mut ran = 0;
     for round in 0..rounds {
         let mut rng = Rng::with_seed(round);
@@ -61,6 +84,11 @@ fn survives(seeds: &[Vec<u8>], rounds: u64, target: fn(&[u8]) -> bool) {
 #[test]
 fn ir() {
     survives(&seeds::ir(root()), 2000, targets::ir);
+}
+
+#[test]
+fn spirv() {
+    survives_with(mutate_words, &seeds::spirv(root()), 3000, targets::spirv);
 }
 
 #[test]

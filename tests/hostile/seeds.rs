@@ -1,5 +1,8 @@
 //! Good inputs of each kind, made from the examples and the bug reports.
 
+#[path = "../support/spirv.rs"]
+mod assembler;
+
 use std::fs;
 use std::path::Path;
 
@@ -73,4 +76,30 @@ pub fn launch_files(root: &Path) -> Seeds {
     texts
         .map(|text| text.lines().map(shrink).collect::<String>().into_bytes())
         .collect()
+}
+
+pub fn spirv(_: &Path) -> Vec<Vec<u8>> {
+    let globals =
+        "%vec2 = OpTypeVector %float 2; %mat2 = OpTypeMatrix %vec2 2; %long = OpTypeInt 64 1
+        %n = OpSpecConstant %uint 2; %more = OpSpecConstantOp %uint IAdd %n %1
+        %list = OpTypeArray %mat2 %more; %to_list = OpTypePointer Private %list
+        %to_vec2 = OpTypePointer Private %vec2; %zeros = OpConstantNull %list
+        %own = OpVariable %to_list Private %zeros; %pair = OpTypeStruct %uint %uint";
+    let bodies = [
+        "%f = OpConvertUToF %float %x; %v = OpCompositeConstruct %vec2 %f %f
+         %column = OpAccessChain %to_vec2 %own %1 %0; OpStore %column %v
+         %all = OpLoad %list %own; %m = OpCompositeExtract %mat2 %all 1
+         %w = OpMatrixTimesVector %vec2 %m %v; %u = OpVectorShuffle %vec2 %v %w 3 0
+         %r = OpExtInst %vec2 %std Reflect %u %w; %result = OpExtInst %uint %std PackHalf2x16 %r",
+        "%wide = OpSConvert %long %x; %rest = OpSMod %long %wide %wide; %low = OpUConvert %uint %rest
+         %both = OpUMulExtended %pair %low %y; %high = OpCompositeExtract %uint %both 1
+         %old = OpAtomicIAdd %uint %second %1 %0 %high; %result = OpBitFieldUExtract %uint %old %1 %n",
+        "OpBranch %loop; %loop = OpLabel; %i = OpPhi %uint %0 %start %next %again
+         OpLoopMerge %end %again 0; OpSwitch %i %again 5 %end; %again = OpLabel
+         %next = OpIAdd %uint %i %1; %goes_on = OpULessThan %bool %next %y
+         OpBranchConditional %goes_on %loop %end; %end = OpLabel; %result = OpArrayLength %uint %buffer 0",
+    ];
+    bodies
+        .map(|body| assembler::kernel("OpDecorate %n SpecId 0", globals, body))
+        .into()
 }

@@ -57,6 +57,14 @@ pub fn ir(data: &[u8]) -> bool {
     show(wavestep::diff(&kernel_launches(), &options))
 }
 
+pub fn spirv(data: &[u8]) -> bool {
+    let whole = data.as_chunks::<4>().0.as_flattened();
+    let mut options = options(data);
+    options.program = Some(Input::memory("input.spv", whole));
+    options.target = pick(data, &[None, Some(Chip::Cypress)]);
+    show(wavestep::diff(&kernel_launches(), &options))
+}
+
 pub fn assembly(data: &[u8]) -> bool {
     match wavestep::assemble(Input::memory("input.s", data), None) {
         Ok(elf) => object(&elf),

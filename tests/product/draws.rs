@@ -411,7 +411,7 @@ fn what_is_missing_or_unsupported_is_named_at_its_place() {
         (
             "layout(binding = 0) uniform samplerCube t; void main() { color = texture(t, value.xyz); }",
             3,
-            "`samplerCube` is not supported",
+            "does not support cube textures",
         ),
     ] {
         let keys = [

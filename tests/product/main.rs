@@ -1,4 +1,4 @@
-//! Tests of the whole product, through its command line and its library. They need only Rust.
+//! Tests of the whole product, through its command line and its library. They need no outside tool.
 
 mod arguments;
 mod arrays;
@@ -14,6 +14,7 @@ mod evidence;
 mod expectations;
 mod fuzzing;
 mod getting_started;
+mod glsl;
 mod launch_errors;
 #[path = "../support/manual.rs"]
 mod manual;
@@ -21,8 +22,12 @@ mod nesting;
 mod odd_vectors;
 mod safe_defaults;
 mod samples;
+#[path = "../support/spirv.rs"]
+mod spirv;
+mod spirv_reader;
 #[path = "../support/mod.rs"]
 mod support;
+mod wgsl;
 
 use support::Folder;
 use wavestep::{Engine, LaunchFile, Options, Report};
@@ -51,6 +56,24 @@ fn run(folder: &Folder, engine: Engine) -> Report {
     let mut options = Options::default();
     options.engine = engine;
     wavestep::run(&LaunchFile::read(folder.path("l.toml")).unwrap(), &options).unwrap()
+}
+
+/// The folder's `l.toml` gives what it expects on the interpreter and on both families.
+#[track_caller]
+fn shader_passes(folder: &Folder) {
+    for flags in [
+        "--engine interpreter",
+        "--target tahiti",
+        "--target cypress",
+    ] {
+        folder.wavestep(&format!("run l.toml {flags}")).exits(0);
+    }
+}
+
+#[track_caller]
+fn misses_an_undefined_value(folder: &Folder) {
+    let run = folder.wavestep("run l.toml --engine interpreter");
+    run.exits(1).says("stored undef or poison here");
 }
 
 #[track_caller]

@@ -21,10 +21,7 @@ fn wgsl(before: &str, body: &str) -> (&'static str, String) {
 
 /// Programs that nest about `depth` deep, each in its own way.
 fn shapes(depth: usize) -> Vec<(&'static str, String)> {
-    let (all, half) = (
-        |text: &str| text.repeat(depth),
-        |text: &str| text.repeat(depth / 2),
-    );
+    let all = |text: &str| text.repeat(depth);
     let calls: String = (1..depth)
         .map(|it| format!("fn f{it}() {{ f{}(); }}\n", it - 1))
         .collect();
@@ -33,7 +30,10 @@ fn shapes(depth: usize) -> Vec<(&'static str, String)> {
         glsl("", &format!("a = {}a{};", all("("), all(")"))),
         glsl("", &format!("a = a{};", all(" + a"))),
         glsl("", &format!("{} a = 1; {}", all("{"), all("}"))),
-        glsl("", &format!("{} a = 2;", half("if (a > 7) a = 1; else "))),
+        glsl(
+            "",
+            &format!("{} a = 2;", "if (a > 7) a = 1; else ".repeat(depth / 3)),
+        ),
         glsl(
             &format!("#define A0 a\n{}", doublings.collect::<String>()),
             &format!("a = A{};", depth.ilog2()),

@@ -66,7 +66,7 @@ fn main(@builtin(num_workgroups) groups: vec3u) {
     near(unpack4x8snorm(0x8100u * one).y, -1.0); near(unpack2x16float(0x3c000000u * one).y, 1.0);
 
     same(7u / (one - 1u), 7u); same(u32(-7 % i32(one + 2u)), 0xffffffffu); same(one << (one + 32u), 2u);
-    same(u32(-h), 0u); same(u32(i32(1e10 * h)), 0x7fffffffu);
+    same(u32(-h), 0u); same(u32(i32(1e10 * h)), 0x7fffff80u);
     same(firstLeadingBit(40u * one), 5u); same(u32(firstLeadingBit(-i32(one))), 0xffffffffu);
     same(firstTrailingBit(one - 1u), 0xffffffffu); same(countOneBits(0xf1u * one), 5u);
     same(u32(extractBits(0x80 * i32(one), 4u, 4u)), 0xfffffff8u); same(extractBits(one, 0u, 32u), 1u);

@@ -256,7 +256,7 @@ impl Code {
             .collect()
     }
 
-    /// `value`, which the interpreter leaves out of a comparison where the integer `risky` is
+    /// `value`, in place of which a binary may give any other where the integer `risky` is
     /// poison. It costs a binary nothing.
     pub fn poison_like(&self, risky: Value, value: Value) -> Value {
         let (ty, bits) = (self.ty(value), self.ty(risky));

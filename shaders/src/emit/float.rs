@@ -33,6 +33,11 @@ impl Shader<'_> {
         if self.stage != Stage::Compute && code.ty(x) == Type::F32 {
             return code.mul(x, self.approximate(I::Rcp, y));
         }
+        self.divide_exactly(x, y)
+    }
+
+    pub(super) fn divide_exactly(&self, x: Value, y: Value) -> Value {
+        let code = &self.code;
         code.with(code.binary(BinaryOp::FDiv, x, y), |it| {
             it.half_ulps = DIVISION_HALF_ULPS
         })

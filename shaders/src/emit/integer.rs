@@ -156,7 +156,10 @@ impl Shader<'_> {
                     Normalized => code.apply(
                         I::MaxNum,
                         &[
-                            self.divide(code.cast(CastOp::SiToFp, number, Type::F32), scale),
+                            self.divide_exactly(
+                                code.cast(CastOp::SiToFp, number, Type::F32),
+                                scale,
+                            ),
                             least,
                         ],
                     ),

@@ -16,7 +16,7 @@ pub enum Dialect {
     OpenGl,
     /// With no `#version`, it is that of ES 1.00.
     Es,
-    /// OpenGL's at version 4.50, which is where glslang has the functions of many extensions.
+    /// OpenGL's at version 4.50, which is where glslang has many functions of extensions and of earlier versions.
     Extended,
 }
 
@@ -78,13 +78,21 @@ extern "C" fn keep(_: *mut c_void, _: *mut sys::glsl_include_result_t) -> c_int 
     0
 }
 
-/// Gives the SPIR-V as it is declared, and again once glslang has given each variable a place.
+pub struct Compiled {
+    /// The source after its preprocessor.
+    pub expanded: String,
+    /// The SPIR-V as it is declared.
+    pub declared: Vec<u32>,
+    /// The same, once glslang has given each variable that is used a place.
+    pub mapped: Vec<u32>,
+}
+
 pub fn compile(
     text: &str,
     stage: Stage,
     dialect: Dialect,
     includer: &mut Includer<'_>,
-) -> Result<[Vec<u32>; 2], Failure> {
+) -> Result<Compiled, Failure> {
     use sys::{glslang_client_t as Client, glslang_target_language_t as Target};
     let failure = |why: &str| Failure::Log(why.into());
     glslang::Compiler::acquire().ok_or(failure("glslang cannot start"))?;
@@ -116,7 +124,7 @@ pub fn compile(
         },
         target_language_version: sys::glslang_target_language_version_t::SPIRV1_3,
         code: code.as_ptr(),
-        default_version: if dialect == Dialect::OpenGl { 110 } else { 100 },
+        default_version: if dialect == Dialect::Es { 100 } else { 110 },
         default_profile: sys::glslang_profile_t::None,
         force_default_version_and_profile: 0,
         forward_compatible: 0,
@@ -154,7 +162,7 @@ unsafe fn translate(
     dialect: Dialect,
     shader: *mut sys::glslang_shader_t,
     program: *mut sys::glslang_program_t,
-) -> Result<[Vec<u32>; 2], Failure> {
+) -> Result<Compiled, Failure> {
     use sys::glslang_shader_options_t as Options;
     // SAFETY: the calls are in the order that glslang asks for, and each log is copied at once.
     unsafe {
@@ -167,19 +175,10 @@ unsafe fn translate(
         if sys::glslang_shader_preprocess(shader, input) == 0 {
             return Err(log());
         }
-        // It starts with the preamble, which the parser adds again where no `#version` minds it.
         let expanded = copy(sys::glslang_shader_get_preprocessed_code(shader));
-        let expanded = expanded.split_once('\n').unwrap_or_default().1;
-        if crate::nesting::in_text(expanded).is_some() {
-            return Err(Failure::Log(crate::nesting::error(None).message));
-        }
-        let expanded = if dialect == Dialect::Extended {
-            at_last_version(expanded)
-        } else {
-            expanded.into()
-        };
-        let expanded = CString::new(expanded).map_err(|it| Failure::Log(it.to_string()))?;
-        sys::glslang_shader_set_preprocessed_code(shader, expanded.as_ptr());
+        let expanded = super::expanded::for_parser(&expanded, dialect).map_err(Failure::Log)?;
+        let code = CString::new(&*expanded).map_err(|it| Failure::Log(it.to_string()))?;
+        sys::glslang_shader_set_preprocessed_code(shader, code.as_ptr());
         if sys::glslang_shader_parse(shader, input) == 0 {
             return Err(log());
         }
@@ -193,19 +192,11 @@ unsafe fn translate(
         let mapped =
             (sys::glslang_program_map_io(program) != 0).then(|| generate(program, input.stage));
         let mapped = mapped.transpose()?.unwrap_or_else(|| declared.clone());
-        Ok([declared, mapped])
-    }
-}
-
-/// A preprocessed source of OpenGL's that asks for an extension, with a later `#version`.
-fn at_last_version(text: &str) -> String {
-    let version = text.lines().find(|it| it.starts_with("#version "));
-    let is_desktop = |line: &&str| !line.ends_with(" es") && !line.ends_with(" 100");
-    match version.filter(is_desktop) {
-        Some(line) if text.contains("\n#extension ") => {
-            text.replacen(line, "#version 450 compatibility", 1)
-        }
-        _ => text.into(),
+        Ok(Compiled {
+            expanded,
+            declared,
+            mapped,
+        })
     }
 }
 

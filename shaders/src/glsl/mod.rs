@@ -4,6 +4,7 @@
 //! it by the rules of its own `#version`, with loose uniforms and the old built-ins. What it writes
 //! for those is no SPIR-V that a driver would take, but our reader does.
 
+mod expanded;
 mod glslang;
 
 use std::collections::HashMap;
@@ -12,8 +13,9 @@ use spirv::Decoration;
 use wavestep_ir::Location;
 
 use crate::spirv::{Binary, Provenance};
+use crate::words::words;
 use crate::{Constants, Includer, ReadError, Stage, nesting};
-use glslang::{Dialect, Failure};
+use glslang::{Compiled, Dialect, Failure};
 
 /// The most `#include`s that one source may obey.
 const MAX_INCLUDES: usize = 4096;
@@ -53,9 +55,12 @@ pub fn read(
             Ok(included)
         };
         let error = match glslang::compile(text, stage, dialect, &mut include) {
-            Ok([words, mapped]) => {
-                let order = declaration_order(&mapped)?;
-                return Binary::read(&words, constants, Some(Provenance { line_bases, order }));
+            Ok(compiled) => {
+                let provenance = Provenance {
+                    line_bases,
+                    ..declarations(&compiled)?
+                };
+                return Binary::read(&compiled.declared, constants, Some(provenance));
             }
             Err(Failure::Log(log)) => first_error(&log, &line_bases),
             Err(Failure::Untranslated(what)) => {
@@ -91,9 +96,28 @@ fn check_depth(text: &str, line_base: u32) -> Result<(), ReadError> {
     })
 }
 
-/// glslang writes variables as it meets their uses, but maps them in the order of their declarations.
-fn declaration_order(mapped: &[u32]) -> Result<HashMap<u32, u32>, ReadError> {
-    let binary = Binary::read(mapped, &Constants::new(), Some(Provenance::default()))?;
+/// Whether some `binding =` is followed by more than a number above zero.
+fn may_bind_at_zero(text: &str) -> bool {
+    let words: Vec<_> = words(text)
+        .map(|it| it.1)
+        .filter(|it| !it.trim().is_empty())
+        .collect();
+    words.windows(4).any(|it| match *it {
+        ["binding", "=", number, next] => {
+            !(number.parse::<u32>().is_ok_and(|it| it > 0) && matches!(next, "," | ")"))
+        }
+        _ => false,
+    })
+}
+
+/// glslang writes variables as it meets their uses, but maps them in the order of their
+/// declarations. Where a declaration has no binding, it writes 0.
+fn declarations(compiled: &Compiled) -> Result<Provenance, ReadError> {
+    let binary = Binary::read(
+        &compiled.mapped,
+        &Constants::new(),
+        Some(Provenance::default()),
+    )?;
     let rank = |id| {
         let given =
             [Decoration::Binding, Decoration::Location].map(|it| binary.decoration(id, None, it));
@@ -106,7 +130,21 @@ fn declaration_order(mapped: &[u32]) -> Result<HashMap<u32, u32>, ReadError> {
                 .or(is_built_in.then_some(0))?,
         ))
     };
-    Ok(binary.globals().filter_map(|it| rank(it.id)).collect())
+    let may_bind_at_zero = may_bind_at_zero(&compiled.expanded);
+    let is_unbound = |&id: &u32| {
+        binary
+            .decoration(id, None, Decoration::Binding)
+            .is_some_and(|it| it > 0 || !may_bind_at_zero)
+    };
+    Ok(Provenance {
+        order: binary.globals().filter_map(|it| rank(it.id)).collect(),
+        false_zeros: binary
+            .globals()
+            .map(|it| it.id)
+            .filter(is_unbound)
+            .collect(),
+        ..Provenance::default()
+    })
 }
 
 /// The log's lines are such as `ERROR: FILE:12: 'x' : undeclared identifier`.
@@ -122,6 +160,7 @@ fn first_error(log: &str, line_bases: &HashMap<String, u32>) -> ReadError {
         Some((message, Location { line, column: 0 }))
     });
     let message = placed.map_or(first, |it| it.0);
+    let message = message.replace("memory exhausted", "this nests too deep for glslang");
     ReadError::new(
         message.trim_start_matches("'' :").trim(),
         placed.map(|it| it.1),

@@ -124,7 +124,7 @@ impl Lowering<'_, '_> {
     fn of_scalars(&self, op: Op, args: &[Value], ty: Type) -> Option<Value> {
         let (shader, code) = (&self.shader, &self.shader.code);
         let (x, y) = (args[0], args[args.len().min(2) - 1]);
-        // What is undefined gives the hardware's result, which no comparison counts.
+        // What is undefined gives the hardware's result, but a binary may give any other.
         let shift = |op| {
             let count = code.resize(y, ty, false);
             let risky = code.binary(op, x, count);

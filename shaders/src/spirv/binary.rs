@@ -61,6 +61,8 @@ pub struct Provenance {
     pub line_bases: HashMap<String, u32>,
     /// The rank of each variable among the declarations of its kind.
     pub order: HashMap<Id, u32>,
+    /// The variables for which a binding of 0 stands for none.
+    pub false_zeros: Vec<Id>,
 }
 
 #[derive(Debug, Default)]
@@ -224,7 +226,14 @@ impl Binary {
                 ReadError::new(why, location)
             })?;
         }
-        binary.order = provenance.map(|it| it.order).unwrap_or_default();
+        let provenance = provenance.unwrap_or_default();
+        for id in provenance.false_zeros {
+            let own = binary.decorations.entry((id, None)).or_default();
+            own.retain(|&decoration, &mut value| {
+                (decoration, value) != (Decoration::Binding as u32, 0)
+            });
+        }
+        binary.order = provenance.order;
         Ok(binary)
     }
 

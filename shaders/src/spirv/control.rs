@@ -5,14 +5,16 @@
 use std::collections::{HashMap, HashSet};
 
 use spirv::{Op, Scope};
-use wavestep_ir::{AtomicOp, Block, Intrinsic, Terminator, Value};
+use wavestep_ir::{AtomicOp, Block, IntPredicate, Intrinsic, Terminator, Type, Value};
 
 use super::binary::{Id, Instruction};
 use super::memory::Reference;
 use super::{Item, Lowering, Result, malformed, unsupported};
 use crate::Stage;
-use crate::emit::width;
+use crate::emit::{Pointer, width};
 use crate::nesting::MAX_DEPTH;
+
+const MAX_TURNS_OF_DISCARDED: u32 = 1024;
 
 /// A call that is being inlined.
 struct Frame<'b> {
@@ -120,6 +122,7 @@ impl<'b> Lowering<'b, '_> {
             for instruction in body {
                 if instruction.op == Op::LoopMerge {
                     self.loops += usize::from(loop_ends.insert(instruction.word(0)?));
+                    self.count_turn_of_discarded()?;
                 }
                 if self.shader.code.block.get().is_some() {
                     self.statement(&frame, label, instruction)?;
@@ -269,6 +272,33 @@ impl<'b> Lowering<'b, '_> {
         Ok(())
     }
 
+    /// A word that is 0 in a pixel that has not been discarded.
+    fn turns_since_discard(&mut self) -> Result<Pointer> {
+        if let Some(turns) = self.turns_since_discard {
+            return Ok(turns);
+        }
+        let (shader, turns) = (&self.shader, self.shader.private_variable(4));
+        shader
+            .code
+            .at_start(|| shader.store(turns, shader.code.word(0)))?;
+        Ok(*self.turns_since_discard.insert(turns))
+    }
+
+    /// A later loop need never end for a pixel that the source has ended.
+    fn count_turn_of_discarded(&mut self) -> Result<()> {
+        let Some(turns) = self
+            .turns_since_discard
+            .filter(|_| self.shader.code.block.get().is_some())
+        else {
+            return Ok(());
+        };
+        let (count, code) = (self.shader.load(turns, Type::I32, 1)?[0], &self.shader.code);
+        let next = code.add(count, code.apply(Intrinsic::UMin, &[count, code.word(1)]));
+        let goes_on = code.icmp(IntPredicate::Ule, count, code.word(MAX_TURNS_OF_DISCARDED));
+        code.call(Intrinsic::Kill, &[goes_on], Type::Void);
+        Ok(self.shader.store(turns, next)?)
+    }
+
     /// After `if (…) discard;` the pixel goes on as a helper, as drivers have it, so that its
     /// neighbours keep their derivatives. In a loop it might then never leave, so there it ends.
     fn kill(&mut self, frame: &Frame<'b>, label: Id, may_go_on: bool) -> Result<()> {
@@ -278,6 +308,10 @@ impl<'b> Lowering<'b, '_> {
             .filter(|_| may_go_on && self.loops == 0);
         self.shader
             .discard(merge.map_or(Intrinsic::Kill, |_| Intrinsic::Demote))?;
+        if merge.is_some() {
+            let turns = self.turns_since_discard()?;
+            self.shader.store(turns, self.shader.code.word(1))?;
+        }
         let next = merge.map_or(frame.after, |merge| frame.blocks[merge]);
         self.shader.code.end(Terminator::Jump(next));
         Ok(())

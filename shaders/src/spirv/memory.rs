@@ -57,7 +57,7 @@ impl<'b> Lowering<'b, '_> {
         Ok(Item::Pointer(reference))
     }
 
-    /// Zeros make a run repeatable, but no comparison counts them.
+    /// Zeros make a run repeatable, but a binary may give any other value.
     fn leave_undefined(&mut self, variable: &Reference) -> Result<()> {
         let code = &self.shader.code;
         let mut zeros = HashMap::new();

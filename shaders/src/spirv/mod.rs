@@ -21,7 +21,7 @@ use std::rc::Rc;
 use spirv::{Decoration, Op};
 use wavestep_ir::{Constant, Module, Type, Value};
 
-use crate::emit::{MAX_SCALARS, Shader};
+use crate::emit::{MAX_SCALARS, Pointer, Shader};
 use crate::nesting::MAX_DEPTH;
 use crate::{Interface, Linkage, ReadError, Stage};
 #[cfg(feature = "glsl")]
@@ -78,6 +78,7 @@ struct Lowering<'b, 'm> {
     callers: Vec<Id>,
     /// How many loops are open, in all of them.
     loops: usize,
+    turns_since_discard: Option<Pointer>,
     /// How many constants are being evaluated.
     depth: usize,
     resources: resources::Places,
@@ -101,6 +102,7 @@ pub fn entry_point(
         locals: HashMap::new(),
         callers: Vec::new(),
         loops: 0,
+        turns_since_discard: None,
         depth: 0,
         resources: Default::default(),
         varyings: Default::default(),

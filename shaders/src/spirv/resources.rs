@@ -37,7 +37,9 @@ impl<'b> Lowering<'b, '_> {
     pub(super) fn place_resources(&mut self) -> Result<()> {
         use StorageClass::{PushConstant, StorageBuffer, Uniform, UniformConstant};
         let binary = self.binary;
-        let variables = binary.variables(&[Uniform, UniformConstant, StorageBuffer]);
+        let mut variables = binary.variables(&[Uniform, UniformConstant, StorageBuffer]);
+        let mentioned = binary.mentioned();
+        variables.sort_by_key(|it| !mentioned.contains(&it.id));
         let stated = |it: &Instruction| binary.decoration(it.id, None, Decoration::Binding);
         let named = self.linkage.bindings.values().copied();
         let mut taken: BTreeSet<_> = variables

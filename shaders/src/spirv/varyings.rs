@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use spirv::{BuiltIn as B, Decoration, StorageClass};
+use spirv::{BuiltIn as B, Decoration, Op, StorageClass};
 use wavestep_ir::shader::target;
 use wavestep_ir::{Constant, Type, Value};
 
@@ -190,14 +190,28 @@ impl<'b> Lowering<'b, '_> {
     }
 
     fn parts(&mut self, variable: &Instruction) -> Result<Vec<Part>> {
-        let (binary, ty) = (self.binary, self.binary.pointee(variable)?);
-        self.shape(ty)?;
-        let shape = self.shapes.of(ty, Rule::Locations)?;
-        let members = match &shape.form {
-            Form::Struct(members) => (0..)
-                .map(Some)
-                .zip(members.iter().map(|it| &it.shape))
-                .collect(),
+        let (binary, whole) = (self.binary, self.binary.pointee(variable)?);
+        let scalars = self.shape(whole)?.scalars;
+        let mut ty = whole;
+        while let array @ Instruction {
+            op: Op::TypeArray, ..
+        } = binary.definition(ty)?
+        {
+            ty = array.word(0)?;
+        }
+        let (shape, element) = (
+            self.shapes.of(whole, Rule::Locations)?,
+            self.shapes.of(ty, Rule::Locations)?,
+        );
+        let members = match &element.form {
+            Form::Struct(members) => {
+                let once: Vec<_> = (0..)
+                    .map(Some)
+                    .zip(members.iter().map(|it| &it.shape))
+                    .filter(|it| it.1.scalars > 0)
+                    .collect();
+                once.repeat((scalars / element.scalars.max(1)) as usize)
+            }
             _ => vec![(None, &shape)],
         };
         let placed = |member| self.varyings.locations.get(&(variable.id, member)).cloned();

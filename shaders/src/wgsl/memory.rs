@@ -1,10 +1,10 @@
 //! Variables and buffers, and loads and stores.
 //!
 //! WGSL makes an index out of range safe, but not its result certain. Of the outcomes that it allows,
-//! a store here does nothing, and a load gives a value that no comparison counts.
+//! a store here does nothing, and a load may give any value.
 
 use naga::{AddressSpace as Space, ArraySize, Handle, TypeInner};
-use wavestep_ir::{BinaryOp, Constant, IntPredicate, Op, Terminator, Value};
+use wavestep_ir::{BinaryOp, IntPredicate, Op, Terminator, Value};
 
 use super::layout::{Rule, member_count};
 use super::{Item, Lowering};
@@ -131,14 +131,14 @@ impl<'m> Lowering<'_, 'm> {
         code.block.set(Some(after));
         let merged = |result| {
             let ty = code.ty(result);
-            let nothing = code.function.borrow_mut().constant(ty, Constant::Undef);
+            let nothing = code.bits(ty, 0);
             code.emit(
                 Op::Phi([before, within].into_iter().collect()),
                 &[nothing, result],
                 ty,
             )
         };
-        Ok(results.into_iter().map(merged).collect())
+        Ok(self.undefined_if(to.is_outside, results.into_iter().map(merged).collect()))
     }
 
     /// A private variable that holds `start`, or else zeros.

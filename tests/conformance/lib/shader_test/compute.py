@@ -9,7 +9,11 @@ from .state import State, Table, unknown
 
 IMAGE = re.compile(r"(layout\s*\([^)]*\)\s*)?writeonly uniform image2D (\w+);")
 BUFFER = """layout(std430, binding = 0) buffer Image {{ vec4 image_pixels[]; }};
-#define imageStore(image, at, color) image_pixels[(at).y * {width} + (at).x] = clamp(color, 0.0, 1.0)"""
+#define imageStore(image, at, color) store_pixel(at, color)
+void store_pixel(ivec2 at, vec4 color) {{
+    if (at.x < {width} && at.y < {height})
+        image_pixels[at.y * {width} + at.x] = clamp(color, 0.0, 1.0);
+}}"""
 
 
 def launches(script: Script) -> list[Table]:
@@ -19,7 +23,7 @@ def launches(script: Script) -> list[Table]:
         check_features(script)
         raise NotConverted("a compute shader that writes no picture")
     width, height = int(texture[3]), int(texture[4])
-    script.shaders["comp"] = IMAGE.sub(BUFFER.format(width=width), script.shaders["comp"])
+    script.shaders["comp"] = IMAGE.sub(BUFFER.format(width=width, height=height), script.shaders["comp"])
     check_features(script)
     text = script.shaders["comp"]
     local = [re.search(rf"local_size_{axis}\s*=\s*(\d+)", text) for axis in "xyz"]
@@ -39,7 +43,7 @@ def launches(script: Script) -> list[Table]:
             pixels["tolerance"] = probe.tolerance
             left, bottom, right, top = probe.box
             for at in (4 * (y * width + x) for y in range(bottom, top) for x in range(left, right)):
-                tables[-1]["args"][0]["expect"][at : at + len(probe.color)] = probe.color
+                pixels["expect"][at : at + len(probe.color)] = probe.color
         else:
             raise unknown(words)
     return [it for it in tables if "tolerance" in it["args"][0]]

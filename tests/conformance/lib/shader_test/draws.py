@@ -38,6 +38,7 @@ class Draw:
     uniforms: dict[str, list[int | float]]
     textures: list[Table]
     projection: Matrix
+    extent: Box | None = None
     probes: list[Probe] = field(default_factory=list)
 
 
@@ -90,7 +91,7 @@ class Converter:
                 raise unknown(words)
 
     def rect(self, x: float, y: float, width: float, height: float) -> None:
-        names = [it for it in ("piglit_vertex", "gl_Vertex") if self.script.mentions(it, "vert")]
+        names = [it for it in ("piglit_vertex", "gl_Vertex") if self.script.mentions(rf"{it}\b", "vert")]
         corners: list[list[int | float]] = [
             [x + across * width, y + up * height, 0.0, 1.0] for up in (0, 1) for across in (0, 1)
         ]
@@ -126,6 +127,7 @@ class Converter:
                 raise NotConverted("a sampler with no texture")
             textures.append({"uniform": name, **self.textures[unit]})
         draw = Draw(attributes, indices, uniforms, textures, self.projection)
+        draw.extent = self.extent(draw)
         if self.is_probed and not self.position:
             self.visible = []
         self.is_probed = False
@@ -155,7 +157,7 @@ class Converter:
         is_clear = np.allclose(probe.color, self.clear_color[: len(probe.color)], atol=0.005)
         later: list[Box] = []
         for draw in reversed(self.visible):
-            extent = self.extent(draw)
+            extent = draw.extent
             if not extent and len(self.visible) > 1:
                 raise NotConverted("draws that lie over one another")
             box = _overlap(probe.box, extent or probe.box)
@@ -165,10 +167,14 @@ class Converter:
                 if may_discard:
                     raise NotConverted("draws that lie over one another")
                 continue
+            if is_clear and len(draw.indices) == 3:
+                raise NotConverted("a probe that the clear colour also passes")
             later.append(box)
             is_blank = is_clear and (may_discard or not extent)
             color = [0.0] * len(probe.color) if is_blank else probe.color
             draw.probes.append(Probe(box, color, probe.tolerance))
+            if box == probe.box and not may_discard:
+                return
 
     def window(self, draw: Draw) -> Box:
         """As little of the window as gives the probed pixels the same colours."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass
+from functools import cache
 
 STAGES = {"vertex shader": "vert", "fragment shader": "frag", "compute shader": "comp"}
 OTHER_SECTIONS = ("require", "test", "vertex data", "vertex shader passthrough")
@@ -20,6 +21,7 @@ MISSING = {
     "layers, viewports and samples": r"gl_(Layer|ViewportIndex|Sample|NumSamples|PrimitiveID)"
     r"|interpolateAtOffset|[hH]elperInvocation",
     "other kinds of texture": r"\b[iu]sampler|sampler(1D|3D|Cube|Buffer|2D[A-Z])|sampler2D \w+\s*\[",
+    "textures in a struct": r"struct[^;{]*\{[^}]*sampler",
     "gathers and offsets": r"texture(Gather|\w*Offset|QueryL)|texelFetchOffset",
     "storage images": r"\b[iu]?image[123CB]",
     "atomic counters": r"atomic_uint",
@@ -28,7 +30,7 @@ MISSING = {
     "subgroups and clocks": r"GL_\w+_(shader_ballot|group_vote|shader_clock|subgroup)",
 }
 # glslang knows these extensions only as a part of GLSL 4.50.
-PROMOTED = "ARB_arrays_of_arrays|MESA_shader_integer_functions|ARB_shader_precision"
+PROMOTED = "ARB_arrays_of_arrays|MESA_shader_integer_functions|ARB_shader_precision|ARB_compute_shader"
 
 
 class NotConverted(Exception):
@@ -48,6 +50,7 @@ class Script:
         return any(re.search(pattern, without_comments(text)) for text in texts)
 
 
+@cache
 def without_comments(text: str) -> str:
     return re.sub(r"//[^\n]*|/\*.*?\*/", " ", text, flags=re.DOTALL)
 
