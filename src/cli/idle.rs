@@ -48,7 +48,7 @@ pub fn refuse_idle_flags(options: &Options, parts: Parts) -> Result<(), Error> {
             .as_ref()
             .is_some_and(|it| !it.is_empty()),
     )];
-    let needs: [(&[(&str, bool)], bool, &str); 6] = [
+    let needs: [(&[_], _, _); 6] = [
         (
             &emulator_flags,
             parts.emulator,

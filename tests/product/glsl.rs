@@ -60,6 +60,27 @@ fn a_variable_that_is_never_written_is_undefined() {
 }
 
 #[test]
+fn what_glslang_mistranslates_is_refused() {
+    let before = "void f(inout int at, out int x) { x = 4; at = 0; }";
+    for body in [
+        "int i = 9; do int i = 0; while (i < a[0]);",
+        "vec4 v; int i = a[0]; f(i, v[i]);",
+    ] {
+        let folder = compute(before, body, "{ type = 'i32', data = [1] }");
+        folder
+            .wavestep("run l.toml")
+            .exits(3)
+            .says("glslang mistranslates");
+    }
+    let body = "vec4 v; int i = a[0]; f(i, v[1]); a[i] = int(v.y);";
+    crate::shader_passes(&compute(
+        before,
+        body,
+        "{ type = 'i32', data = [1], expect = [4] }",
+    ));
+}
+
+#[test]
 fn diagnostics_point_into_the_included_file() {
     let folder = compute(
         "#include \"lib.glsl\"",

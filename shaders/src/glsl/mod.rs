@@ -5,6 +5,7 @@
 //! for those is no SPIR-V that a driver would take, but our reader does.
 
 mod expanded;
+mod faults;
 mod glslang;
 
 use std::collections::HashMap;
@@ -60,7 +61,8 @@ pub fn read(
                     line_bases,
                     ..declarations(&compiled)?
                 };
-                return Binary::read(&compiled.declared, constants, Some(provenance));
+                let binary = Binary::read(&compiled.declared, constants, Some(provenance))?;
+                return faults::check(&compiled.expanded, &binary).map(|()| binary);
             }
             Err(Failure::Log(log)) => first_error(&log, &line_bases),
             Err(Failure::Untranslated(what)) => {

@@ -114,7 +114,7 @@ class Subject:
             return None
         arrays = [np.load(file).ravel() for file in sorted(folder.glob("0/*.npy"))]
         with np.errstate(invalid="ignore"):
-            return np.concatenate([array.astype(np.float64) for array in arrays])
+            return np.asarray(np.concatenate([it.astype(np.float64) for it in arrays]), np.float64)
 
     @cached_property
     def right(self) -> NDArray[np.float64]:

@@ -23,7 +23,9 @@ def launches(script: Script) -> list[Table]:
         check_features(script)
         raise NotConverted("a compute shader that writes no picture")
     width, height = int(texture[3]), int(texture[4])
-    script.shaders["comp"] = IMAGE.sub(BUFFER.format(width=width, height=height), script.shaders["comp"])
+    script.shaders["comp"] = IMAGE.sub(
+        BUFFER.format(width=width, height=height), script.shaders["comp"]
+    )
     check_features(script)
     text = script.shaders["comp"]
     local = [re.search(rf"local_size_{axis}\s*=\s*(\d+)", text) for axis in "xyz"]

@@ -77,12 +77,16 @@ class Converter:
                 self.visible = []
             case ["ortho", *sides]:
                 left, right, bottom, top = map(float, sides or (0, width, 0, height))
-                self.projection = _onto_clip_space(left, bottom, right, top) @ np.diag([1, 1, -1, 1])
+                self.projection = _onto_clip_space(left, bottom, right, top) @ np.diag(
+                    [1, 1, -1, 1]
+                )
             case ["texture", "rgbw", unit, w, h, *_]:
                 self.textures[int(unit)] = _rgbw(int(w), int(h))
             case ["draw", "rect", "ortho", x, y, w, h]:
                 across, up = 2 / width, 2 / height
-                self.rect(float(x) * across - 1, float(y) * up - 1, float(w) * across, float(h) * up)
+                self.rect(
+                    float(x) * across - 1, float(y) * up - 1, float(w) * across, float(h) * up
+                )
             case ["draw", "rect", x, y, w, h]:
                 self.rect(float(x), float(y), float(w), float(h))
             case ["draw", "arrays", mode, first, count]:
@@ -91,7 +95,9 @@ class Converter:
                 raise unknown(words)
 
     def rect(self, x: float, y: float, width: float, height: float) -> None:
-        names = [it for it in ("piglit_vertex", "gl_Vertex") if self.script.mentions(rf"{it}\b", "vert")]
+        names = [
+            it for it in ("piglit_vertex", "gl_Vertex") if self.script.mentions(rf"{it}\b", "vert")
+        ]
         corners: list[list[int | float]] = [
             [x + across * width, y + up * height, 0.0, 1.0] for up in (0, 1) for across in (0, 1)
         ]
@@ -115,7 +121,9 @@ class Converter:
 
     def add(self, attributes: list[Attribute], indices: list[int]) -> None:
         given = [it.name for it in attributes]
-        for name in re.findall(r"gl_(?:MultiTexCoord\d|Normal\b|FogCoord|(?:Secondary)?Color)", self.vertex_text()):
+        for name in re.findall(
+            r"gl_(?:MultiTexCoord\d|Normal\b|FogCoord|(?:Secondary)?Color)", self.vertex_text()
+        ):
             if name not in given:
                 raise NotConverted("the fixed pipeline's state")
         uniforms = dict(self.state.uniforms)
@@ -267,6 +275,14 @@ def _triangles(mode: str, first: int, count: int) -> list[int]:
 def _rgbw(width: int, height: int) -> Table:
     """Red, green, blue and white quarters."""
     colors = [(255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (255, 255, 255, 255)]
-    quarters = (2 * (y >= height // 2) + (x >= width // 2) for y in range(height) for x in range(width))
+    quarters = (
+        2 * (y >= height // 2) + (x >= width // 2) for y in range(height) for x in range(width)
+    )
     data = [channel for quarter in quarters for channel in colors[quarter]]
-    return {"type": "u8", "size": [width, height], "data": data, "filter": "nearest", "wrap": "clamp"}
+    return {
+        "type": "u8",
+        "size": [width, height],
+        "data": data,
+        "filter": "nearest",
+        "wrap": "clamp",
+    }

@@ -24,7 +24,9 @@ def _for_vulkan(text: str, stage: str) -> str:
     text = re.sub(r"\battribute\b", "in", text)
     extensions = "".join(re.findall(r"^#extension.*\n", text, flags=re.MULTILINE))
     text = re.sub(r"^#(version|extension).*$", "", text, flags=re.MULTILINE)
-    declared = "".join(f"{kind} {name};" for name, kind in STAND_INS.items() if re.search(rf"{name}\b", text))
+    declared = "".join(
+        f"{kind} {name};" for name, kind in STAND_INS.items() if re.search(rf"{name}\b", text)
+    )
     return _renamed(f"#version 450\n{extensions}{declared}\n{text}")
 
 
@@ -34,16 +36,23 @@ def _renamed(text: str) -> str:
 
 def build(test: Test) -> bool:
     """Says whether glslang takes the test's shaders."""
+    # Only OpenGL has zeros for a block that nothing fills.
+    if any("uniform" in it for it in test.shaders.values()) and not test.tables[0]["uniforms"]:
+        return False
     sources = [f"vulkan.{stage}" for stage in test.shaders]
     for name, (stage, text) in zip(sources, test.shaders.items(), strict=True):
         (test.folder / name).write_text(_for_vulkan(text, stage))
     glslang = ["glslangValidator", "-V", "-R", "-l", "--aml", "--amb", "--spirv-val", *sources]
-    if subprocess.run(glslang, cwd=test.folder, capture_output=True, check=False).returncode:
+    done = subprocess.run(glslang, cwd=test.folder, capture_output=True, check=False)
+    # Vulkan's uniforms have no initializers.
+    if done.returncode or b"Ignoring initializer" in done.stdout:
         return False
     for stage in test.shaders:
         plain, optimized = (test.folder / f"test.{stage}{it}" for it in SUFFIXES)
         (test.folder / f"{stage}.spv").rename(plain)
-        subprocess.run(["spirv-opt", "-O", "--preserve-bindings", plain, "-o", optimized], check=True)
+        subprocess.run(
+            ["spirv-opt", "-O", "--preserve-bindings", plain, "-o", optimized], check=True
+        )
     return True
 
 

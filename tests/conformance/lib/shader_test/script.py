@@ -30,7 +30,9 @@ MISSING = {
     "subgroups and clocks": r"GL_\w+_(shader_ballot|group_vote|shader_clock|subgroup)",
 }
 # glslang knows these extensions only as a part of GLSL 4.50.
-PROMOTED = "ARB_arrays_of_arrays|MESA_shader_integer_functions|ARB_shader_precision|ARB_compute_shader"
+PROMOTED = (
+    "ARB_arrays_of_arrays|MESA_shader_integer_functions|ARB_shader_precision|ARB_compute_shader"
+)
 
 
 class NotConverted(Exception):
@@ -70,7 +72,9 @@ def read(text: str) -> Script:
         body = "void main() { gl_Position = piglit_vertex; }"
         sections["vertex shader"] = f"{word} vec4 piglit_vertex;\n{body}\n"
     shaders = {
-        extension: sections[name] if "#version" in sections[name] else f"{version}\n{sections[name]}"
+        extension: sections[name]
+        if "#version" in sections[name]
+        else f"{version}\n{sections[name]}"
         for name, extension in STAGES.items()
         if name in sections
     }

@@ -14,6 +14,12 @@ from .state import Table, job
 
 FOLDER = CACHE / "shader-tests"
 SECONDS_FOR_A_FILE = 600
+# Tests whose results GLSL does not define, by a part of their path.
+UNDEFINED = {
+    "/array_bounds/": "an index that is out of range on purpose",
+    # It needs `int(degrees(3.1415926535))` to be 180, and the true value is 179.99999999485.
+    "glsl-const-builtin-degrees": "more precision than GLSL promises",
+}
 
 
 @dataclass
@@ -53,6 +59,9 @@ def sources() -> dict[str, Path]:
 
 def convert(name: str, path: Path) -> Test | str:
     """The test with its files written, or the reason why there is none."""
+    for part, why in UNDEFINED.items():
+        if part in name:
+            return why
     try:
         read = script.read(path.read_text(errors="replace"))
         tables = compute.launches(read) if "comp" in read.shaders else draws.draws(read)
@@ -60,7 +69,12 @@ def convert(name: str, path: Path) -> Test | str:
         return str(reason)
     if not tables:
         return "no probe"
-    test = Test(name, read.shaders, tables, read.mentions(r"\bdouble\b|\bd(vec|mat)\d|\d[lL][fF]\b|Double2x32"))
+    test = Test(
+        name,
+        read.shaders,
+        tables,
+        read.mentions(r"\bdouble\b|\bd(vec|mat)\d|\d[lL][fF]\b|Double2x32"),
+    )
     test.write()
     return test
 
@@ -77,7 +91,9 @@ def run(command: list[str], text: str, file: Path) -> dict[str, tuple[str, str]]
     )
     report = json.loads(done.stdout or "{}")
     if "launches" not in report or "error" in report:
-        why = report.get("error", {}).get("message") or f"exit {done.returncode}: {done.stderr[:200]}"
+        why = (
+            report.get("error", {}).get("message") or f"exit {done.returncode}: {done.stderr[:200]}"
+        )
         return {"": (report.get("status", "crashed"), why)}
     bad = [it for it in report["launches"] if it["status"] != "passed"]
     bad.sort(key=lambda it: it["status"] == "failed")
