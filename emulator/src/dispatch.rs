@@ -206,8 +206,8 @@ pub enum Approximations {
     /// Correctly rounded.
     #[default]
     Nearest,
-    /// One ulp further from zero, wherever the result is inexact.
+    /// Rounded away from zero. A double is one ulp further, wherever it is inexact.
     Up,
-    /// One ulp nearer to zero, wherever the result is inexact.
+    /// Rounded towards zero. A double is one ulp nearer, wherever it is inexact.
     Down,
 }

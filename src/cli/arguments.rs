@@ -276,9 +276,9 @@ enum Check {
 enum Model {
     /// Correctly rounded
     Nearest,
-    /// One ulp further from zero
+    /// Rounded away from zero
     Up,
-    /// One ulp nearer to zero
+    /// Rounded towards zero
     Down,
 }
 

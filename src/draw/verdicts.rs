@@ -161,7 +161,9 @@ fn names(target: u32) -> (String, String) {
         target::DEPTH => ("depth".into(), "the depth of ".into()),
         target::POSITION => of_vertex("the position".into()),
         target::PARAMETER.. => of_vertex(format!("parameter {}", target - target::PARAMETER)),
-        _ if target > target::POSITION => of_vertex(format!("position export {}", target - target::POSITION)),
+        _ if target > target::POSITION => {
+            of_vertex(format!("position export {}", target - target::POSITION))
+        }
         _ => (format!("color{target}"), format!("color{target} of ")),
     }
 }

@@ -34,6 +34,15 @@ impl Bits {
         }
     }
 
+    /// The undefined bits of a sum: the operands', and those in which the least and the greatest
+    /// sum differ. This is Memcheck's exact rule.
+    pub fn undefined_in_sum(self, other: Self, carry: u64) -> u64 {
+        let sum = |a: u64, b: u64| a.wrapping_add(b).wrapping_add(carry);
+        let least = sum(self.value & !self.undefined, other.value & !other.undefined);
+        let greatest = sum(self.value | self.undefined, other.value | other.undefined);
+        self.undefined | other.undefined | least ^ greatest
+    }
+
     pub fn is_zero(self) -> bool {
         self.value | self.undefined == 0
     }
@@ -51,4 +60,23 @@ pub(crate) fn all_if(undefined: u64) -> u64 {
 /// A carry takes an undefined bit to every bit above it.
 pub(crate) fn upward(undefined: u64) -> u64 {
     undefined | undefined.wrapping_neg()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Bits;
+
+    #[test]
+    fn a_sum_is_undefined_just_where_its_undefined_bits_can_change_it() {
+        let all = (0..64).map(|it| Bits {
+            value: it & 7,
+            undefined: it >> 3,
+        });
+        let values = |it: Bits| (0..8).filter(move |value| (value ^ it.value) & !it.undefined == 0);
+        for (a, b) in all.clone().flat_map(|a| all.clone().map(move |b| (a, b))) {
+            let sums = values(a).flat_map(|x| values(b).map(move |y| x + y));
+            let changing = sums.fold(0, |bits, sum| bits | sum ^ (a.value + b.value));
+            assert_eq!(a.undefined_in_sum(b, 0), changing, "{a:?} + {b:?}");
+        }
+    }
 }

@@ -1,7 +1,8 @@
 //! The functions that the hardware approximates.
 //!
-//! The `f32` ones are evaluated in `f64` and then rounded, with the same bits on every host.
+//! The `f32` ones are evaluated in `f64`, with the same bits on every host, and then rounded.
 
+use std::cmp::Ordering;
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2, TAU};
 
 use super::Float;
@@ -24,7 +25,7 @@ fn polynomial<const N: usize>(x: f64, terms: [f64; N]) -> f64 {
 }
 
 #[inline(always)]
-pub fn exp2(x: f32) -> f32 {
+pub fn exp2(x: f32) -> f64 {
     const TAYLOR: [f64; 14] = {
         let (mut terms, mut n) = ([1.0; 14], 1);
         while n < terms.len() {
@@ -36,12 +37,12 @@ pub fn exp2(x: f32) -> f32 {
     let x = f64::from(x.clamp(-200.0, 200.0));
     let rounded = x + ROUNDER;
     let power = f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52);
-    (polynomial(x - (rounded - ROUNDER), TAYLOR) * power) as f32
+    polynomial(x - (rounded - ROUNDER), TAYLOR) * power
 }
 
 /// `x` must not be denormal.
 #[inline(always)]
-pub fn log2(x: f32) -> f32 {
+pub fn log2(x: f32) -> f64 {
     const ARTANH: [f64; 10] = {
         let (mut terms, mut n) = ([0.0; 10], 0);
         while n < terms.len() {
@@ -56,7 +57,7 @@ pub fn log2(x: f32) -> f32 {
         x.to_bits().wrapping_sub((exponent << 23) as u32),
     ));
     let ratio = (near_one - 1.0) / (near_one + 1.0);
-    let result = (f64::from(exponent) + ratio * polynomial(ratio * ratio, ARTANH)) as f32;
+    let result = f64::from(exponent) + ratio * polynomial(ratio * ratio, ARTANH);
     let special = if x == 0.0 {
         f32::NEG_INFINITY
     } else if x < 0.0 {
@@ -67,47 +68,56 @@ pub fn log2(x: f32) -> f32 {
     if (x > 0.0) & (x < f32::INFINITY) {
         result
     } else {
-        special
+        special.into()
     }
 }
 
 #[inline(always)]
-pub fn reciprocal_root(x: f32) -> f32 {
-    (1.0 / f64::from(x).sqrt()) as f32
+pub fn reciprocal(x: f32) -> f64 {
+    f64::from(x).recip()
+}
+
+#[inline(always)]
+pub fn root(x: f32) -> f64 {
+    f64::from(x).sqrt()
+}
+
+#[inline(always)]
+pub fn reciprocal_root(x: f32) -> f64 {
+    root(x).recip()
 }
 
 /// The sine of `turns` whole turns, or with `cosine` their cosine.
-pub fn sine(turns: f32, cosine: bool) -> f32 {
+pub fn sine(turns: f32, cosine: bool) -> f64 {
     if !turns.is_finite() {
-        return f32::NAN;
+        return f64::NAN;
     }
     if turns.abs() > 256.0 {
         return cosine.into();
     }
     if turns == 0.0 && !cosine {
-        return turns;
+        return turns.into();
     }
     let quarters = (4.0 * turns).round_ties_even();
     let angle = TAU * (f64::from(turns) - f64::from(quarters) / 4.0);
-    let value = match (quarters as i32 + i32::from(cosine)) & 3 {
+    match (quarters as i32 + i32::from(cosine)) & 3 {
         0 => libm::sin(angle),
         1 => libm::cos(angle),
         2 => 0.0 - libm::sin(angle),
         _ => -libm::cos(angle),
-    };
-    value as f32
+    }
 }
 
 /// The same of an angle, which R600 takes only from -π to π.
-pub fn sine_of_radians(angle: f32, cosine: bool) -> f32 {
+pub fn sine_of_radians(angle: f32, cosine: bool) -> f64 {
     if !angle.is_finite() {
-        f32::NAN
+        f64::NAN
     } else if angle.abs() > std::f32::consts::PI {
         cosine.into()
     } else if cosine {
-        libm::cos(angle.into()) as f32
+        libm::cos(angle.into())
     } else {
-        libm::sin(angle.into()) as f32
+        libm::sin(angle.into())
     }
 }
 
@@ -115,13 +125,32 @@ pub fn is_power_of_two<F: Float>(value: F) -> bool {
     value.is_finite() && super::float::frexp(value).0.abs() == F::power_of_two(-1)
 }
 
-/// `function`, off by an ulp unless `is_exact` of the argument and the result. It is boxed, so
-/// that one step serves them all.
-pub fn inexact<F: Float>(
-    function: Box<dyn Fn(F) -> F>,
-    is_exact: fn(F, F) -> bool,
+/// `function`, rounded away from zero or towards it. Either stays within the one ulp that AMD
+/// documents, on which compilers' divisions rest. It is boxed, so that one step serves them all.
+pub fn rounded(
+    function: Box<dyn Fn(f32) -> f64>,
     direction: Approximations,
-) -> impl Fn(F) -> F {
+) -> impl Fn(f32) -> f32 {
+    move |x| {
+        let exact = function(x);
+        let nearest = exact as f32;
+        match (
+            f64::from(nearest).abs().partial_cmp(&exact.abs()),
+            direction,
+        ) {
+            (Some(Ordering::Less), Approximations::Up)
+            | (Some(Ordering::Greater), Approximations::Down) => nudge(nearest, direction),
+            _ => nearest,
+        }
+    }
+}
+
+/// A function of doubles, off by an ulp unless `is_exact` of the argument and the result.
+pub fn inexact(
+    function: Box<dyn Fn(f64) -> f64>,
+    is_exact: fn(f64, f64) -> bool,
+    direction: Approximations,
+) -> impl Fn(f64) -> f64 {
     move |x| match function(x) {
         result if is_exact(x, result) => result,
         result => nudge(result, direction),

@@ -93,7 +93,7 @@ const APPROXIMATED: [(&str, Reference); 7] = [
 ];
 
 #[test]
-fn approximations_are_correctly_rounded_or_moved_by_one_ulp() {
+fn approximations_are_rounded_as_their_model_says() {
     use Approximations::{Down, Nearest, Up};
     let mut rng = Rng::with_seed(7);
     for (mnemonic, reference) in APPROXIMATED {
@@ -103,7 +103,14 @@ fn approximations_are_correctly_rounded_or_moved_by_one_ulp() {
             for (approximations, step) in [(Nearest, 0), (Up, 1), (Down, -1)] {
                 let results = evaluate(bench(approximations), &format!("{mnemonic} v0, v2"), &rows);
                 for (&argument, actual) in rows[0].iter().zip(results) {
-                    let nearest = reference(f32::from_bits(argument).into()) as f32;
+                    let exact = reference(f32::from_bits(argument).into());
+                    let nearest = exact as f32;
+                    let error = f64::from(nearest).abs() - exact.abs();
+                    let step = if error * f64::from(step) < 0.0 {
+                        step
+                    } else {
+                        0
+                    };
                     let expected = nearest.to_bits().wrapping_add_signed(step);
                     assert_eq!(actual as u32, expected, "{mnemonic} of {argument:#x}");
                 }

@@ -1,6 +1,5 @@
 //! What each ALU opcode that takes one slot computes.
 
-use std::f32::consts::PI;
 use std::rc::Rc;
 
 use wavestep_isa::Generation;
@@ -11,7 +10,7 @@ use super::lanewise::{Argument, Operation};
 use super::{DEBUGGER, Translation, Translator, UNDEFINED, Unsupported};
 use crate::Approximations;
 use crate::lanes::{Lanes, ones_if};
-use crate::math::elementary::{self, is_power_of_two};
+use crate::math::elementary;
 use crate::math::float::{self, legacy_product, max_number, min_number, replace_infinity};
 use crate::math::integer::{self, byte_differences, signed_24, unsigned_24};
 use crate::math::{Raw, Rounding, Value};
@@ -296,39 +295,28 @@ impl Operation<'_, '_> {
         let takes_radians = self.translator.setup.chip.generation() == Generation::R600;
         let is_cosine = op == Cos;
         match op {
-            RecipIeee | RecipClamped | RecipFf => {
-                self.approximate(f32::recip, |x, _| is_power_of_two(x))
-            }
+            RecipIeee | RecipClamped | RecipFf => self.approximate(elementary::reciprocal),
             RecipsqrtIeee | RecipsqrtClamped | RecipsqrtFf => {
-                self.approximate(elementary::reciprocal_root, |x, y| {
-                    is_power_of_two(x) && is_power_of_two(y)
-                });
+                self.approximate(elementary::reciprocal_root)
             }
-            SqrtIeee => self.approximate(f32::sqrt, |x, y| f64::from(y) * f64::from(y) == x.into()),
-            ExpIeee => self.approximate(elementary::exp2, |x, _| x == x.trunc()),
-            LogIeee | LogClamped => self.approximate(elementary::log2, |x, _| is_power_of_two(x)),
-            Sin | Cos if takes_radians => self.approximate(
-                move |angle| elementary::sine_of_radians(angle, is_cosine),
-                |x, _| x == 0.0 || x.abs() > PI,
-            ),
-            Sin | Cos => self.approximate(
-                move |turns| elementary::sine(turns, is_cosine),
-                |x, _| (4.0 * x).fract() == 0.0 || x.abs() > 256.0,
-            ),
+            SqrtIeee => self.approximate(elementary::root),
+            ExpIeee => self.approximate(elementary::exp2),
+            LogIeee | LogClamped => self.approximate(elementary::log2),
+            Sin | Cos if takes_radians => {
+                self.approximate(move |angle| elementary::sine_of_radians(angle, is_cosine))
+            }
+            Sin | Cos => self.approximate(move |turns| elementary::sine(turns, is_cosine)),
             _ => return Some(self),
         }
         None
     }
 
-    /// `is_exact` takes the argument and the result.
-    fn approximate(self, function: impl Fn(f32) -> f32 + 'static, is_exact: fn(f32, f32) -> bool) {
+    fn approximate(self, function: impl Fn(f32) -> f64 + 'static) {
         match self.translator.setup.options.approximations {
-            Approximations::Nearest => self.flushing().unary(function),
-            direction => (self.flushing()).unary(elementary::inexact(
-                Box::new(function),
-                is_exact,
-                direction,
-            )),
+            Approximations::Nearest => self.flushing().unary(move |x: f32| function(x) as f32),
+            direction => self
+                .flushing()
+                .unary(elementary::rounded(Box::new(function), direction)),
         }
     }
 }

@@ -94,8 +94,10 @@ pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> Optio
         VMulU32U24 | VMulI32I24 | VMadU32U24 | VMadI32I24 => {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)
         }
-        SAddU32 | SAddI32 | SSubU32 | SSubI32 | SMulI32 | VAddI32 | VSubI32 | VSubrevI32
-        | VMulLoU32 | VMulLoI32 => upward(any),
+        SAddU32 | SAddI32 | VAddI32 => a.undefined_in_sum(b, 0),
+        SSubU32 | SSubI32 | VSubI32 => a.undefined_in_sum(b.not(), 1),
+        VSubrevI32 => b.undefined_in_sum(a.not(), 1),
+        SMulI32 | VMulLoU32 | VMulLoI32 => upward(any),
         _ => return None,
     };
     Some((result & width, any != 0))

@@ -202,36 +202,28 @@ impl Translator<'_> {
     fn approximation(&mut self) -> bool {
         let opcode = self.site.opcode();
         match opcode {
-            VRcpF32 | VRcpIflagF32 | VRcpClampF32 | VRcpLegacyF32 => {
-                self.flushing(Flush::ALL)
-                    .approximate(f32::recip, |x, _| is_power_of_two(x));
-            }
-            VRcpF64 | VRcpClampF64 => self.approximate(f64::recip, |x, _| is_power_of_two(x)),
-            VRsqF32 | VRsqClampF32 | VRsqLegacyF32 => (self.flushing(Flush::ALL))
-                .approximate(elementary::reciprocal_root, |x, y| {
-                    is_power_of_two(x) && is_power_of_two(y)
-                }),
-            VRsqF64 | VRsqClampF64 => {
-                self.approximate(
-                    |x: f64| x.sqrt().recip(),
-                    |x, y| is_power_of_two(x) && is_power_of_two(y),
-                );
-            }
-            VSqrtF32 => (self.flushing(Flush::ALL))
-                .approximate(f32::sqrt, |x, y| f64::from(y) * f64::from(y) == x.into()),
-            VSqrtF64 => self.approximate(f64::sqrt, |x, y| y.mul_add(y, -x) == 0.0),
-            VExpF32 | VExpLegacyF32 => {
-                self.flushing(Flush::ALL)
-                    .approximate(elementary::exp2, |x, _| x == x.trunc());
-            }
+            VRcpF32 | VRcpIflagF32 | VRcpClampF32 | VRcpLegacyF32 => self
+                .flushing(Flush::ALL)
+                .approximate(elementary::reciprocal),
+            VRsqF32 | VRsqClampF32 | VRsqLegacyF32 => self
+                .flushing(Flush::ALL)
+                .approximate(elementary::reciprocal_root),
+            VSqrtF32 => self.flushing(Flush::ALL).approximate(elementary::root),
+            VExpF32 | VExpLegacyF32 => self.flushing(Flush::ALL).approximate(elementary::exp2),
             VLogF32 | VLogClampF32 | VLogLegacyF32 => {
-                self.flushing(Flush::ALL)
-                    .approximate(elementary::log2, |x, _| is_power_of_two(x));
+                self.flushing(Flush::ALL).approximate(elementary::log2)
             }
-            VSinF32 | VCosF32 => self.approximate(
-                move |turns| elementary::sine(turns, opcode == VCosF32),
-                |x, _| (4.0 * x).fract() == 0.0 || x.abs() > 256.0,
+            VSinF32 | VCosF32 => {
+                self.approximate(move |turns| elementary::sine(turns, opcode == VCosF32))
+            }
+            VRcpF64 | VRcpClampF64 => {
+                self.approximate_double(f64::recip, |x, _| is_power_of_two(x))
+            }
+            VRsqF64 | VRsqClampF64 => self.approximate_double(
+                |x| x.sqrt().recip(),
+                |x, y| is_power_of_two(x) && is_power_of_two(y),
             ),
+            VSqrtF64 => self.approximate_double(f64::sqrt, |x, y| y.mul_add(y, -x) == 0.0),
             _ => return false,
         }
         match opcode {
@@ -243,17 +235,23 @@ impl Translator<'_> {
         true
     }
 
-    /// `is_exact` takes the argument and the result.
-    fn approximate<F: Float>(
-        &mut self,
-        function: impl Fn(F) -> F + 'static,
-        is_exact: fn(F, F) -> bool,
-    ) {
-        let direction = self.setup.options.approximations;
-        if direction == Approximations::Nearest {
-            return self.unary(function);
+    fn approximate(&mut self, function: impl Fn(f32) -> f64 + 'static) {
+        match self.setup.options.approximations {
+            Approximations::Nearest => self.unary(move |x: f32| function(x) as f32),
+            direction => self.unary(elementary::rounded(Box::new(function), direction)),
         }
-        self.unary(elementary::inexact(Box::new(function), is_exact, direction));
+    }
+
+    /// `is_exact` takes the argument and the result.
+    fn approximate_double(
+        &mut self,
+        function: impl Fn(f64) -> f64 + 'static,
+        is_exact: fn(f64, f64) -> bool,
+    ) {
+        match self.setup.options.approximations {
+            Approximations::Nearest => self.unary(function),
+            direction => self.unary(elementary::inexact(Box::new(function), is_exact, direction)),
+        }
     }
 
     fn limit_infinities<F: Float>(&mut self, limit: F) {

@@ -6,7 +6,7 @@ use super::interval::Interval;
 use crate::interpreter::lane::{Format, Operation};
 use crate::{BinaryOp as B, Intrinsic as I, Op};
 
-/// AMD gives its approximations one ulp. The emulator's models add one to the rounded result.
+/// AMD gives its approximations one ulp. That of the true value may be two of the result's.
 const HARDWARE_ULPS: f64 = 2.0;
 /// The same for doubles, of which the hardware gives the leading 24 bits.
 const HARDWARE_DOUBLE_ULPS: f64 = (1u64 << 29) as f64;
