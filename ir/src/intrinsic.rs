@@ -2,8 +2,19 @@
 
 use crate::{AtomicOp, Effect};
 
+/// What sets an intrinsic apart, beside its effect. An atomic has its [`BufferAtomic::op`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Buffer,
+    RawAtomic(Option<AtomicOp>),
+    StructAtomic(Option<AtomicOp>),
+    FormatLoad,
+    Graphics,
+    Internal,
+}
+
 macro_rules! intrinsics {
-    ($($variant:ident $name:literal $effect:ident,)*) => {
+    ($($variant:ident $name:literal $effect:ident $($class:expr)?,)*) => {
         /// An intrinsic of LLVM's. The types of its operands and result select the overload.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Intrinsic {
@@ -18,6 +29,14 @@ macro_rules! intrinsics {
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => concat!("llvm.", $name),)*
+                }
+            }
+
+            fn class(self) -> Option<Class> {
+                use AtomicOp::*;
+                use Class::*;
+                match self {
+                    $(Self::$variant => None $(.or(Some($class)))?,)*
                 }
             }
 
@@ -213,66 +232,66 @@ intrinsics! {
     SadU16 "amdgcn.sad.u16" Pure,
 
     // Buffers, through a `<4 x i32>` descriptor.
-    ScalarBufferLoad "amdgcn.s.buffer.load" Reads,
-    RawBufferLoad "amdgcn.raw.buffer.load" Reads,
-    RawBufferStore "amdgcn.raw.buffer.store" Writes,
-    StructBufferLoad "amdgcn.struct.buffer.load" Reads,
-    StructBufferStore "amdgcn.struct.buffer.store" Writes,
-    RawBufferAtomicSwap "amdgcn.raw.buffer.atomic.swap" Writes,
-    RawBufferAtomicAdd "amdgcn.raw.buffer.atomic.add" Writes,
-    RawBufferAtomicSub "amdgcn.raw.buffer.atomic.sub" Writes,
-    RawBufferAtomicSMin "amdgcn.raw.buffer.atomic.smin" Writes,
-    RawBufferAtomicUMin "amdgcn.raw.buffer.atomic.umin" Writes,
-    RawBufferAtomicSMax "amdgcn.raw.buffer.atomic.smax" Writes,
-    RawBufferAtomicUMax "amdgcn.raw.buffer.atomic.umax" Writes,
-    RawBufferAtomicAnd "amdgcn.raw.buffer.atomic.and" Writes,
-    RawBufferAtomicOr "amdgcn.raw.buffer.atomic.or" Writes,
-    RawBufferAtomicXor "amdgcn.raw.buffer.atomic.xor" Writes,
-    RawBufferAtomicInc "amdgcn.raw.buffer.atomic.inc" Writes,
-    RawBufferAtomicDec "amdgcn.raw.buffer.atomic.dec" Writes,
-    RawBufferAtomicCmpSwap "amdgcn.raw.buffer.atomic.cmpswap" Writes,
-    StructBufferAtomicSwap "amdgcn.struct.buffer.atomic.swap" Writes,
-    StructBufferAtomicAdd "amdgcn.struct.buffer.atomic.add" Writes,
-    StructBufferAtomicSub "amdgcn.struct.buffer.atomic.sub" Writes,
-    StructBufferAtomicSMin "amdgcn.struct.buffer.atomic.smin" Writes,
-    StructBufferAtomicUMin "amdgcn.struct.buffer.atomic.umin" Writes,
-    StructBufferAtomicSMax "amdgcn.struct.buffer.atomic.smax" Writes,
-    StructBufferAtomicUMax "amdgcn.struct.buffer.atomic.umax" Writes,
-    StructBufferAtomicAnd "amdgcn.struct.buffer.atomic.and" Writes,
-    StructBufferAtomicOr "amdgcn.struct.buffer.atomic.or" Writes,
-    StructBufferAtomicXor "amdgcn.struct.buffer.atomic.xor" Writes,
-    StructBufferAtomicInc "amdgcn.struct.buffer.atomic.inc" Writes,
-    StructBufferAtomicDec "amdgcn.struct.buffer.atomic.dec" Writes,
-    StructBufferAtomicCmpSwap "amdgcn.struct.buffer.atomic.cmpswap" Writes,
-    MakeBufferResource "amdgcn.make.buffer.rsrc" Pure,
+    ScalarBufferLoad "amdgcn.s.buffer.load" Reads Buffer,
+    RawBufferLoad "amdgcn.raw.buffer.load" Reads Buffer,
+    RawBufferStore "amdgcn.raw.buffer.store" Writes Buffer,
+    StructBufferLoad "amdgcn.struct.buffer.load" Reads Buffer,
+    StructBufferStore "amdgcn.struct.buffer.store" Writes Buffer,
+    RawBufferAtomicSwap "amdgcn.raw.buffer.atomic.swap" Writes RawAtomic(Some(Xchg)),
+    RawBufferAtomicAdd "amdgcn.raw.buffer.atomic.add" Writes RawAtomic(Some(Add)),
+    RawBufferAtomicSub "amdgcn.raw.buffer.atomic.sub" Writes RawAtomic(Some(Sub)),
+    RawBufferAtomicSMin "amdgcn.raw.buffer.atomic.smin" Writes RawAtomic(Some(Min)),
+    RawBufferAtomicUMin "amdgcn.raw.buffer.atomic.umin" Writes RawAtomic(Some(UMin)),
+    RawBufferAtomicSMax "amdgcn.raw.buffer.atomic.smax" Writes RawAtomic(Some(Max)),
+    RawBufferAtomicUMax "amdgcn.raw.buffer.atomic.umax" Writes RawAtomic(Some(UMax)),
+    RawBufferAtomicAnd "amdgcn.raw.buffer.atomic.and" Writes RawAtomic(Some(And)),
+    RawBufferAtomicOr "amdgcn.raw.buffer.atomic.or" Writes RawAtomic(Some(Or)),
+    RawBufferAtomicXor "amdgcn.raw.buffer.atomic.xor" Writes RawAtomic(Some(Xor)),
+    RawBufferAtomicInc "amdgcn.raw.buffer.atomic.inc" Writes RawAtomic(Some(UIncWrap)),
+    RawBufferAtomicDec "amdgcn.raw.buffer.atomic.dec" Writes RawAtomic(Some(UDecWrap)),
+    RawBufferAtomicCmpSwap "amdgcn.raw.buffer.atomic.cmpswap" Writes RawAtomic(None),
+    StructBufferAtomicSwap "amdgcn.struct.buffer.atomic.swap" Writes StructAtomic(Some(Xchg)),
+    StructBufferAtomicAdd "amdgcn.struct.buffer.atomic.add" Writes StructAtomic(Some(Add)),
+    StructBufferAtomicSub "amdgcn.struct.buffer.atomic.sub" Writes StructAtomic(Some(Sub)),
+    StructBufferAtomicSMin "amdgcn.struct.buffer.atomic.smin" Writes StructAtomic(Some(Min)),
+    StructBufferAtomicUMin "amdgcn.struct.buffer.atomic.umin" Writes StructAtomic(Some(UMin)),
+    StructBufferAtomicSMax "amdgcn.struct.buffer.atomic.smax" Writes StructAtomic(Some(Max)),
+    StructBufferAtomicUMax "amdgcn.struct.buffer.atomic.umax" Writes StructAtomic(Some(UMax)),
+    StructBufferAtomicAnd "amdgcn.struct.buffer.atomic.and" Writes StructAtomic(Some(And)),
+    StructBufferAtomicOr "amdgcn.struct.buffer.atomic.or" Writes StructAtomic(Some(Or)),
+    StructBufferAtomicXor "amdgcn.struct.buffer.atomic.xor" Writes StructAtomic(Some(Xor)),
+    StructBufferAtomicInc "amdgcn.struct.buffer.atomic.inc" Writes StructAtomic(Some(UIncWrap)),
+    StructBufferAtomicDec "amdgcn.struct.buffer.atomic.dec" Writes StructAtomic(Some(UDecWrap)),
+    StructBufferAtomicCmpSwap "amdgcn.struct.buffer.atomic.cmpswap" Writes StructAtomic(None),
+    MakeBufferResource "amdgcn.make.buffer.rsrc" Pure Buffer,
 
-    // Graphics, from here to the end.
-    RawBufferLoadFormat "amdgcn.raw.buffer.load.format" Reads,
-    StructBufferLoadFormat "amdgcn.struct.buffer.load.format" Reads,
-    InterpP1 "amdgcn.interp.p1" Pure,
-    InterpP2 "amdgcn.interp.p2" Pure,
-    InterpMov "amdgcn.interp.mov" Pure,
-    Export "amdgcn.exp" Writes,
-    ExportPacked "amdgcn.exp.compr" Writes,
-    Kill "amdgcn.kill" Writes,
-    Demote "amdgcn.wqm.demote" Writes,
-    Wqm "amdgcn.wqm" CrossLane,
-    IsLive "amdgcn.live.mask" Reads,
-    ImageLoad "amdgcn.image.load.2d" Reads,
-    ImageLoadMip "amdgcn.image.load.mip.2d" Reads,
-    ImageSize "amdgcn.image.getresinfo.2d" Reads,
-    Sample "amdgcn.image.sample.2d" CrossLane,
-    SampleBias "amdgcn.image.sample.b.2d" CrossLane,
-    SampleLod "amdgcn.image.sample.l.2d" Reads,
-    SampleLodZero "amdgcn.image.sample.lz.2d" Reads,
-    SampleGrad "amdgcn.image.sample.d.2d" Reads,
+    // Graphics.
+    RawBufferLoadFormat "amdgcn.raw.buffer.load.format" Reads FormatLoad,
+    StructBufferLoadFormat "amdgcn.struct.buffer.load.format" Reads FormatLoad,
+    InterpP1 "amdgcn.interp.p1" Pure Graphics,
+    InterpP2 "amdgcn.interp.p2" Pure Graphics,
+    InterpMov "amdgcn.interp.mov" Pure Graphics,
+    Export "amdgcn.exp" Writes Graphics,
+    ExportPacked "amdgcn.exp.compr" Writes Graphics,
+    Kill "amdgcn.kill" Writes Graphics,
+    Demote "amdgcn.wqm.demote" Writes Graphics,
+    Wqm "amdgcn.wqm" CrossLane Graphics,
+    IsLive "amdgcn.live.mask" Reads Graphics,
+    ImageLoad "amdgcn.image.load.2d" Reads Graphics,
+    ImageLoadMip "amdgcn.image.load.mip.2d" Reads Graphics,
+    ImageSize "amdgcn.image.getresinfo.2d" Reads Graphics,
+    Sample "amdgcn.image.sample.2d" CrossLane Graphics,
+    SampleBias "amdgcn.image.sample.b.2d" CrossLane Graphics,
+    SampleLod "amdgcn.image.sample.l.2d" Reads Graphics,
+    SampleLodZero "amdgcn.image.sample.lz.2d" Reads Graphics,
+    SampleGrad "amdgcn.image.sample.d.2d" Reads Graphics,
 
     // Only passes make these: a register as a shader starts, `[number]`; a derivative,
     // `[value, is_vertical, is_fine]`; and the values that a shader returns.
-    ScalarInput "wavestep.sgpr" Pure,
-    VectorInput "wavestep.vgpr" Pure,
-    Derivative "wavestep.derivative" CrossLane,
-    Return "wavestep.return" Writes,
+    ScalarInput "wavestep.sgpr" Pure Internal,
+    VectorInput "wavestep.vgpr" Pure Internal,
+    Derivative "wavestep.derivative" CrossLane Internal,
+    Return "wavestep.return" Writes Internal,
 }
 
 /// What one of the atomic buffer intrinsics does.
@@ -294,12 +313,20 @@ impl BufferAtomic {
 impl Intrinsic {
     /// Whether it is for shaders.
     pub fn is_graphics(self) -> bool {
-        self as usize >= Self::RawBufferLoadFormat as usize
+        matches!(
+            self.class(),
+            Some(Class::FormatLoad | Class::Graphics | Class::Internal)
+        )
     }
 
     /// Whether LLVM lacks it, so that no text can hold it.
     pub fn is_internal(self) -> bool {
-        self as usize >= Self::ScalarInput as usize
+        self.class() == Some(Class::Internal)
+    }
+
+    /// Whether it takes or makes a buffer's descriptor.
+    pub fn is_of_buffer(self) -> bool {
+        !matches!(self.class(), None | Some(Class::Graphics | Class::Internal))
     }
 
     /// Whether it reads the other lanes of a quad, which in a pixel shader must then run.
@@ -312,10 +339,7 @@ impl Intrinsic {
 
     /// Whether it loads from a buffer in the format that the descriptor names.
     pub fn loads_format(self) -> bool {
-        matches!(
-            self,
-            Self::RawBufferLoadFormat | Self::StructBufferLoadFormat
-        )
+        self.class() == Some(Class::FormatLoad)
     }
 
     /// For an image intrinsic: how many numbers lie between its mask and its image descriptor, and
@@ -334,17 +358,10 @@ impl Intrinsic {
 
     /// What it does, if it is an atomic on a buffer.
     pub fn buffer_atomic(self) -> Option<BufferAtomic> {
-        let (addressing, update) = self.name().split_once(".buffer.atomic.")?;
-        let op = match update {
-            "cmpswap" => None,
-            "swap" => Some(AtomicOp::Xchg),
-            "smin" => Some(AtomicOp::Min),
-            "smax" => Some(AtomicOp::Max),
-            "inc" => Some(AtomicOp::UIncWrap),
-            "dec" => Some(AtomicOp::UDecWrap),
-            keyword => Some(AtomicOp::from_keyword(keyword)?),
-        };
-        let indexed = addressing.ends_with("struct");
-        Some(BufferAtomic { op, indexed })
+        match self.class()? {
+            Class::RawAtomic(op) => Some(BufferAtomic { op, indexed: false }),
+            Class::StructAtomic(op) => Some(BufferAtomic { op, indexed: true }),
+            _ => None,
+        }
     }
 }

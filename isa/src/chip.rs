@@ -142,6 +142,10 @@ pub struct SiInfo {
     pub scalar_load_hazard: bool,
     /// Whether `v_fract_f64` can give 1, and `v_frexp` mishandles infinities and NaNs.
     pub fract_fault: bool,
+    /// Whether the flag that `v_div_scale_f64` gives is unusable.
+    pub div_scale_fault: bool,
+    /// Whether a scalar load can have a literal for its offset.
+    pub literal_scalar_offset: bool,
 }
 
 impl SiInfo {
@@ -232,6 +236,8 @@ const TAHITI_FACTS: SiInfo = SiInfo {
     unaligned_access: false,
     scalar_load_hazard: true,
     fract_fault: true,
+    div_scale_fault: true,
+    literal_scalar_offset: false,
 };
 
 const BONAIRE_FACTS: SiInfo = SiInfo {
@@ -244,6 +250,8 @@ const BONAIRE_FACTS: SiInfo = SiInfo {
     unaligned_access: true,
     scalar_load_hazard: false,
     fract_fault: false,
+    div_scale_fault: false,
+    literal_scalar_offset: true,
     ..TAHITI_FACTS
 };
 

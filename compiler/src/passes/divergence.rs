@@ -92,9 +92,7 @@ fn is_source(function: &Function, value: Value) -> bool {
         ) => true,
         Op::Intrinsic(intrinsic) if intrinsic.is_graphics() => intrinsic != I::ScalarInput,
         // A descriptor may add the lane's number to the index.
-        Op::Intrinsic(intrinsic) => {
-            intrinsic != I::ScalarBufferLoad && intrinsic.name().contains(".buffer.")
-        }
+        Op::Intrinsic(intrinsic) => intrinsic != I::ScalarBufferLoad && intrinsic.is_of_buffer(),
         _ => false,
     }
 }

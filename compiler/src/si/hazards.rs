@@ -3,8 +3,8 @@
 //! Needs: no instruction is removed later.
 //! The rules are those of `docs/checks.md` that selected code can meet, the unconfirmed ones too.
 
+use wavestep_isa::Chip;
 use wavestep_isa::si::{Encoding, File, Instruction, Opcode, Operand, Register};
-use wavestep_isa::{Chip, Generation};
 
 use super::code::{Code, Line, instruction};
 use super::recent::{Guard, Recent, insert_guards};
@@ -37,7 +37,7 @@ fn required(event: Event, line: &Line, chip: Chip) -> u8 {
             .is_some_and(|read| read.overlaps(written))
     };
     let is_read = |written| (0..uses.len()).any(|index| is_operand(index, written));
-    let is_old_smrd = encoding == Encoding::Smrd && chip.generation() == Generation::Gfx6;
+    let is_old_smrd = encoding == Encoding::Smrd && chip.si().scalar_load_hazard;
     match (event, *opcode) {
         (Event::VectorUnitWrote(written), _) if encoding.is_vmem() && is_read(written) => 5,
         (Event::VectorUnitWrote(written), _) if is_old_smrd && is_read(written) => 4,

@@ -1,7 +1,8 @@
 //! Says which operations gfx6 and gfx7 have, and how each of the others is spelled out.
 
 use wavestep_ir::{BinaryOp, Intrinsic, Op, Type};
-use wavestep_isa::{Chip, Generation};
+use wavestep_isa::Chip;
+use wavestep_isa::si::Opcode;
 
 use crate::build::{Builder, Expr, Legalizer, Request};
 use crate::expand::{self, float, integer, wide};
@@ -62,7 +63,7 @@ impl SiLegalizer {
             I::FMulAdd if self.chip.si().fast_fma => x.fma(args[1], args[2]),
             I::FMulAdd => x * args[1] + args[2],
             I::Trunc | I::Floor | I::Ceil | I::Rint
-                if is_double && self.chip.generation() == Generation::Gfx6 =>
+                if is_double && !Opcode::VTruncF64.exists_on(self.chip) =>
             {
                 float::round_double(intrinsic, x)
             }

@@ -1,7 +1,5 @@
 //! gfx6 and gfx7 instructions before register allocation.
 
-use std::fmt;
-
 use smallvec::SmallVec;
 use wavestep_ir::GlobalId;
 use wavestep_isa::si::{Modifiers, Opcode, Operand, Register, Waitcnt};
@@ -62,13 +60,6 @@ pub struct Kernel {
 
 /// The descriptor for scratch memory, where a kernel has any.
 pub const SCRATCH: Register = Register::sgprs(0, 4);
-
-/// The opcode with this mnemonic. Families of opcodes are easier to spell than to list.
-pub fn named(mnemonic: fmt::Arguments) -> Opcode {
-    let mnemonic = mnemonic.to_string();
-    Opcode::from_mnemonic(&mnemonic)
-        .unwrap_or_else(|| unreachable!("{mnemonic} is in the opcode table"))
-}
 
 impl Kernel {
     /// Each temp by its bank and number, and its register too once it has one.

@@ -5,11 +5,12 @@ use wavestep_ir::{BinaryOp, CastOp, Intrinsic, Op, Value};
 use wavestep_isa::si::{BufferDescriptor, Modifiers, Operand};
 
 use super::emit::{Draft, as_words, inline_of};
-use super::memory::{Action, size_name};
+use super::memory::Action;
+use super::opcodes::{self, VectorMemory};
 use super::{Selector, Words};
 use crate::refusal::Result;
 use crate::regalloc::{Bank, Constraint, Temps, Tuple, Word};
-use crate::si::machine::{SCRATCH, named};
+use crate::si::machine::SCRATCH;
 
 /// The instruction's own offset is below this.
 const OFFSET_LIMIT: u32 = 1 << 12;
@@ -130,12 +131,10 @@ impl Selector<'_> {
         longest: impl Fn(usize, usize) -> usize,
     ) -> Words {
         self.in_pieces(action, longest, |selector, piece, skipped| {
-            let mut draft = Draft::new(match target.converts {
-                true => named(format_args!(
-                    "buffer_load_format_{}",
-                    &"xyzw"[..piece.result_words()]
-                )),
-                false => piece.opcode("buffer"),
+            let mut draft = Draft::new(if target.converts {
+                opcodes::format_load(piece.result_words())
+            } else {
+                piece.opcode(VectorMemory::Buffer)
             });
             draft.template.modifiers = Modifiers {
                 offset: target.modifiers.offset + skipped as u16,
@@ -234,11 +233,8 @@ impl Selector<'_> {
                         offset if skipped == 0 => offset,
                         offset => selector.word_op(BinaryOp::Add, offset, Word::Constant(skipped)),
                     };
-                    let draft = Draft::new(named(format_args!(
-                        "s_buffer_load_{}",
-                        size_name(piece.result_words() * 4)
-                    )))
-                    .read(&descriptor);
+                    let draft = Draft::new(opcodes::scalar_buffer_load(piece.result_words()))
+                        .read(&descriptor);
                     let mut draft = selector.scalar_offset(draft, offset);
                     draft.template.reads_mutable = true;
                     selector.finish_scalar(draft).0

@@ -6,31 +6,13 @@ use wavestep_ir::{BinaryOp, FloatPredicate, IntPredicate, Op, Type, Value};
 use wavestep_isa::si::{Opcode, Register};
 
 use super::emit::{Draft, constant_of};
+use super::opcodes::{FLOAT_COMPARISONS, integer_comparisons};
 use super::{Selector, Words};
-use crate::predicate::{is_signed, swapped};
+use crate::predicate::swapped;
 use crate::regalloc::{Temp, Word};
-use crate::si::machine::named;
 
 const ALL_LANES: [Word; 2] = [Word::Constant(u32::MAX); 2];
 const NO_LANES: [Word; 2] = [Word::Constant(0); 2];
-
-/// The hardware's names for the float comparisons, in the order of [`FloatPredicate`].
-const FLOAT_RELATIONS: [&str; 16] = [
-    "f", "eq", "gt", "ge", "lt", "le", "lg", "o", "u", "nlg", "nle", "nlt", "nge", "ngt", "neq",
-    "tru",
-];
-
-fn integer_opcode(unit: &str, predicate: IntPredicate, width: usize) -> Opcode {
-    let relation = match predicate {
-        IntPredicate::Ne if unit == "s" => "lg",
-        IntPredicate::Eq | IntPredicate::Ne => predicate.keyword(),
-        _ => &predicate.keyword()[1..],
-    };
-    named(format_args!(
-        "{unit}_cmp_{relation}_{}{width}",
-        if is_signed(predicate) { 'i' } else { 'u' }
-    ))
-}
 
 impl Selector<'_> {
     pub(super) fn compare_integers(&mut self, value: Value, predicate: IntPredicate) -> Words {
@@ -43,7 +25,7 @@ impl Selector<'_> {
         } else {
             (predicate, x, y)
         };
-        self.vector(integer_opcode("v", predicate, 32 * x.len()), &[&x, &y])
+        self.vector(integer_comparisons(predicate)[x.len()], &[&x, &y])
     }
 
     fn is_scalar_comparison(&self, value: Value) -> bool {
@@ -71,11 +53,7 @@ impl Selector<'_> {
             inputs.reverse();
         }
         self.vector_with(
-            named(format_args!(
-                "v_cmp_{}_f{}",
-                FLOAT_RELATIONS[relation],
-                32 * inputs[0].words.len()
-            )),
+            FLOAT_COMPARISONS[relation][inputs[0].words.len() - 1],
             &inputs,
         )
     }
@@ -92,7 +70,7 @@ impl Selector<'_> {
                     && self.analysis.homes[condition] == self.source_block =>
             {
                 self.scalar_draft(
-                    integer_opcode("s", predicate, 32),
+                    integer_comparisons(predicate)[0],
                     &[&self.get(inst.args[0]), &self.get(inst.args[1])],
                 )
             }

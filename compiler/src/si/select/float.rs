@@ -2,7 +2,6 @@
 
 use smallvec::{SmallVec, smallvec};
 use wavestep_ir::{BinaryOp, CastOp, Denormals, Type, Value};
-use wavestep_isa::Generation;
 use wavestep_isa::si::{Hwreg, Opcode, Operand, Register};
 
 use super::emit::{Draft, constant_of, inline_of};
@@ -142,7 +141,7 @@ impl Selector<'_> {
         let divisor = self.vector_with(scale, &[y.clone(), y.clone(), x.clone()]);
         let (dividend, mut is_scaled) =
             self.vector_results(scale, &[x.clone(), y.clone(), x.clone()]);
-        if is_double && self.setting.chip.generation() == Generation::Gfx6 {
+        if is_double && self.setting.chip.si().div_scale_fault {
             // gfx6's flag is unusable. The quotient is scaled if just one of the operands was.
             let kept = [(&y, &divisor), (&x, &dividend)].map(|(before, after)| {
                 self.vector(O::VCmpEqU32, &[&before.words[1..], &after[1..]])

@@ -169,9 +169,7 @@ impl Selector<'_> {
                 draft.template.modifiers.offset = offset;
                 self.finish_vector(draft).0
             }
-            _ if intrinsic.name().contains(".buffer.") && !args.is_empty() => {
-                self.buffer_intrinsic(value, intrinsic)?
-            }
+            _ if intrinsic.is_of_buffer() => self.buffer_intrinsic(value, intrinsic)?,
             _ if intrinsic.is_graphics() => self.graphics(value, intrinsic)?,
             I::FMed3 if self.setting.optimize && is_clamp(self.function, &inst.args) => {
                 self.clamp(inst.args[0])

@@ -1,14 +1,14 @@
 //! Accesses to local memory.
 
 use wavestep_ir::{AtomicOp, BinaryOp, Value};
-use wavestep_isa::Generation;
 use wavestep_isa::si::{Modifiers, Opcode};
 
 use super::emit::Draft;
-use super::memory::{Action, atomic_names};
+use super::memory::Action;
+use super::opcodes;
 use super::{Selector, Words};
 use crate::regalloc::{Bank, Constraint, Kind, Temp, Word};
-use crate::si::machine::{Machine, named};
+use crate::si::machine::Machine;
 
 /// An access's offset is below this, leaving room for its later pieces.
 const OFFSET_LIMIT: u32 = (1 << 16) - 64;
@@ -60,7 +60,7 @@ impl Selector<'_> {
         if !is_plain || !matches!(action, Action::Load { .. }) {
             self.unpaired.clear();
         }
-        let has_wide = self.setting.chip.generation() >= Generation::Gfx7;
+        let has_wide = Opcode::DsReadB128.exists_on(self.setting.chip);
         // How many words go in one instruction, and whether as two elements.
         let shape = move |skipped: u32, left: usize| {
             let fits_pair =
@@ -189,23 +189,13 @@ impl Selector<'_> {
 
 /// The opcode, its data operands, and whether it has a result.
 fn local_form(action: &Action, is_pair: bool) -> (Opcode, Vec<&[Word]>, bool) {
-    let (two, bits) = if is_pair {
-        ("2", action.bytes() * 4)
-    } else {
-        ("", action.bytes() * 8)
-    };
+    let bytes = action.bytes();
+    let words = bytes.div_ceil(4) >> usize::from(is_pair);
     match *action {
-        Action::Load { bytes, .. } => (
-            named(format_args!(
-                "ds_read{two}_{}{bits}",
-                if bytes < 4 { 'u' } else { 'b' }
-            )),
-            Vec::new(),
-            true,
-        ),
+        Action::Load { .. } => (opcodes::local_load(bytes, is_pair), Vec::new(), true),
         Action::Store { ref data, .. } => (
-            named(format_args!("ds_write{two}_b{bits}")),
-            data.chunks(bits.div_ceil(32)).collect(),
+            opcodes::local_store(bytes, is_pair),
+            data.chunks(words).collect(),
             false,
         ),
         Action::Atomic {
@@ -213,15 +203,11 @@ fn local_form(action: &Action, is_pair: bool) -> (Opcode, Vec<&[Word]>, bool) {
             ref data,
             returns,
         } => {
-            let ((_, name, letter), returns) =
-                (atomic_names(op), returns || op == Some(AtomicOp::Xchg));
+            let returns = returns || op == Some(AtomicOp::Xchg);
             // Here the expected value comes first.
             (
-                named(format_args!(
-                    "ds_{name}{}_{letter}{bits}",
-                    if returns { "_rtn" } else { "" }
-                )),
-                data.chunks(bits / 32).rev().collect(),
+                opcodes::local_atomic(op, words, returns),
+                data.chunks(words).rev().collect(),
                 returns,
             )
         }

@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use smallvec::smallvec;
 use wavestep_ir::{AddressSpace, AtomicOp, BinaryOp, CastOp, Op, Ordering, Scope, Value};
-use wavestep_isa::Generation;
 use wavestep_isa::si::{Opcode, Operand, Waitcnt};
 
 use super::analysis::accessed_space;
 use super::emit::Draft;
+use super::opcodes::{self, VectorMemory};
 use super::{Selector, Words};
 use crate::passes::accesses::split_offset;
 use crate::refusal::Result;
 use crate::regalloc::{Bank, Constraint, Kind, Word};
-use crate::si::machine::{Inst, Machine, named};
+use crate::si::machine::{Inst, Machine};
 
 /// What an access does, and with which words.
 #[derive(Clone)]
@@ -35,26 +35,6 @@ pub enum Action {
     },
 }
 
-/// The buffer and flat instructions' name for an atomic, then local memory's with its type's letter.
-pub fn atomic_names(op: Option<AtomicOp>) -> (&'static str, &'static str, char) {
-    match op {
-        None => ("cmpswap", "cmpst", 'b'),
-        Some(AtomicOp::Xchg) => ("swap", "wrxchg", 'b'),
-        Some(AtomicOp::Add) => ("add", "add", 'u'),
-        Some(AtomicOp::Sub) => ("sub", "sub", 'u'),
-        Some(AtomicOp::And) => ("and", "and", 'b'),
-        Some(AtomicOp::Or) => ("or", "or", 'b'),
-        Some(AtomicOp::Xor) => ("xor", "xor", 'b'),
-        Some(AtomicOp::Max) => ("smax", "max", 'i'),
-        Some(AtomicOp::Min) => ("smin", "min", 'i'),
-        Some(AtomicOp::UMax) => ("umax", "max", 'u'),
-        Some(AtomicOp::UMin) => ("umin", "min", 'u'),
-        Some(AtomicOp::UIncWrap) => ("inc", "inc", 'u'),
-        Some(AtomicOp::UDecWrap) => ("dec", "dec", 'u'),
-        Some(op) => unreachable!("{op:?} is a loop by now"),
-    }
-}
-
 impl Action {
     /// The bytes of memory that it touches.
     pub fn bytes(&self) -> usize {
@@ -73,20 +53,12 @@ impl Action {
         }
     }
 
-    /// Its `buffer_` or `flat_` opcode, where it is one instruction.
-    pub fn opcode(&self, family: &str) -> Opcode {
+    /// Its opcode, where it is one instruction.
+    pub fn opcode(&self, encoding: VectorMemory) -> Opcode {
         match *self {
-            Self::Load { bytes, .. } => named(format_args!(
-                "{family}_load_{}{}",
-                if bytes < 4 { "u" } else { "" },
-                size_name(bytes)
-            )),
-            Self::Store { bytes, .. } => named(format_args!("{family}_store_{}", size_name(bytes))),
-            Self::Atomic { op, .. } => named(format_args!(
-                "{family}_atomic_{}{}",
-                atomic_names(op).0,
-                if self.result_words() == 2 { "_x2" } else { "" }
-            )),
+            Self::Load { bytes, .. } => encoding.load(bytes),
+            Self::Store { bytes, .. } => encoding.store(bytes),
+            Self::Atomic { op, .. } => encoding.atomic(op, self.result_words()),
         }
     }
 
@@ -127,15 +99,6 @@ impl Action {
             },
             Self::Atomic { .. } => self.clone(),
         }
-    }
-}
-
-pub fn size_name(bytes: usize) -> String {
-    match bytes {
-        1 => "byte".into(),
-        2 => "short".into(),
-        4 => "dword".into(),
-        _ => format!("dwordx{}", bytes / 4),
     }
 }
 
@@ -201,7 +164,7 @@ impl Selector<'_> {
 
     /// The most words of `left` that a buffer or flat instruction takes. Only gfx7 has three.
     pub(super) fn longest_vector(&self) -> impl Fn(usize, usize) -> usize + use<> {
-        let has_three = self.setting.chip.generation() >= Generation::Gfx7;
+        let has_three = Opcode::BufferLoadDwordx3.exists_on(self.setting.chip);
         move |_, left| {
             if left == 3 && !has_three {
                 2
@@ -305,12 +268,7 @@ impl Selector<'_> {
             ..
         }) = self.kernel.program.blocks[block].insts.last_mut()
         {
-            let signed = template
-                .opcode
-                .mnemonic()
-                .replace("load_u", "load_s")
-                .replace("read_u", "read_i");
-            template.opcode = named(format_args!("{signed}"));
+            template.opcode = opcodes::signed_load(template.opcode);
         }
     }
 
@@ -380,11 +338,7 @@ impl Selector<'_> {
             action,
             |_, left| 1 << left.min(longest).ilog2(),
             |selector, piece, skipped| {
-                let draft = Draft::new(named(format_args!(
-                    "s_load_{}",
-                    size_name(piece.result_words() * 4)
-                )))
-                .read(&base);
+                let draft = Draft::new(opcodes::scalar_load(piece.result_words())).read(&base);
                 let mut draft = selector.scalar_offset(draft, Word::Constant(offset + skipped));
                 draft.template.reads_mutable = reads_mutable;
                 selector.finish_scalar(draft).0
@@ -396,7 +350,7 @@ impl Selector<'_> {
     pub(super) fn scalar_offset(&mut self, draft: Draft, offset: Word) -> Draft {
         match offset {
             Word::Constant(bytes)
-                if bytes < 1024 || self.setting.chip.generation() >= Generation::Gfx7 =>
+                if bytes < 1024 || self.setting.chip.si().literal_scalar_offset =>
             {
                 draft.fixed(Operand::Immediate(bytes / 4))
             }
@@ -438,7 +392,8 @@ impl Selector<'_> {
                         &[Word::Constant(skipped), Word::Constant(0)],
                     )
                 };
-                let mut draft = Draft::new(piece.opcode("flat")).read(&selector.in_vgprs(&address));
+                let mut draft =
+                    Draft::new(piece.opcode(VectorMemory::Flat)).read(&selector.in_vgprs(&address));
                 if let Action::Store { data, .. } | Action::Atomic { data, .. } = piece {
                     draft = draft.read(&selector.in_vgprs(data));
                 }

@@ -18,6 +18,7 @@ mod integer;
 mod intrinsics;
 mod local;
 mod memory;
+mod opcodes;
 mod vector_alu;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};

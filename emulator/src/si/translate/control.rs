@@ -3,8 +3,7 @@
 use wavestep_isa::si::Opcode::*;
 use wavestep_isa::si::{Hwreg, Register};
 
-use super::vector_float::ERROR_INJECTION;
-use super::{MESSAGE, Scalar, Translation, Translator, Unsupported};
+use super::{ERROR_INJECTION, MESSAGE, Scalar, Translation, Translator, Unsupported};
 use crate::FindingKind;
 use crate::problem::Problem;
 use crate::si::mode::Mode;

@@ -36,6 +36,7 @@ struct Unsupported(&'static str);
 
 type Translation = Result<(), Unsupported>;
 
+const ERROR_INJECTION: Unsupported = Unsupported("it injects a memory error");
 const MESSAGE: Unsupported = Unsupported("it needs a geometry shader or a host");
 
 /// A scalar source: a register or a constant, read with no branch.

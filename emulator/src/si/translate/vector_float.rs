@@ -15,7 +15,7 @@ use crate::math::{Float, Raw, Value, division, exact};
 use crate::si::mode::{Flush, Rounding};
 use crate::si::wave::Wave;
 
-pub(super) const ERROR_INJECTION: Unsupported = Unsupported("it injects a memory error");
+const NO_SEMANTICS: Unsupported = Unsupported("the emulator has no semantics for it");
 
 impl Translator<'_> {
     pub(super) fn vector_float(&mut self) -> Translation {
@@ -26,7 +26,7 @@ impl Translator<'_> {
             || self.approximation()
             || self.conversion();
         self.output_modifiers();
-        if known { Ok(()) } else { Err(ERROR_INJECTION) }
+        if known { Ok(()) } else { Err(NO_SEMANTICS) }
     }
 
     fn arithmetic(&mut self) -> bool {

@@ -122,6 +122,7 @@ impl Translator<'_> {
             VMbcntLoU32B32 => self.count_lower_lanes(0),
             VMbcntHiU32B32 => self.count_lower_lanes(32),
             VMovrelsB32 | VMovreldB32 | VMovrelsdB32 => self.move_indexed_vector(),
+            VMovFedB32 => return Err(super::ERROR_INJECTION),
             _ => return self.vector_float(),
         }
         Ok(())
