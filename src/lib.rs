@@ -19,6 +19,7 @@ compile_error!("buffers are shared with a little-endian guest");
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+mod assembler;
 mod backend;
 #[doc(hidden)]
 pub mod cli;
@@ -44,9 +45,9 @@ mod session;
 mod source;
 pub mod timing;
 mod toml_node;
-mod tools;
 mod trace;
 
+pub use assembler::{assemble, disassemble};
 pub use backend::{Compiled, compile};
 pub use copy::ParallelCopy;
 pub use data::{Buffer, ElementType};
@@ -60,17 +61,16 @@ pub use program::Llc;
 pub use report::{Finding, LaunchReport, Mismatch, Report, Status};
 pub use session::{diff, run};
 pub use source::Place;
-pub use tools::{assemble, disassemble};
 pub use wavestep_compiler::{Fault, KernelResources, Registers};
 pub use wavestep_emulator::{Approximations, Checks};
 pub use wavestep_isa::Chip;
 
 // What only the command needs.
+use assembler::{assemble_raw, disassemble_raw};
 use backend::emit_llvm;
 use debug::Debugger;
 use options::parse_target;
 use reduce::Reducer;
 use session::Session;
-use tools::{assemble_raw, disassemble_raw};
 use trace::{Trace, TraceFormat};
 use wavestep_compiler::{Dump, Reached, pass_names};

@@ -20,7 +20,7 @@
 //!
 //! This is a part of the `wavestep` crate, and can change in any release.
 
-mod build;
+mod builder;
 mod compilation;
 mod data;
 mod expand;

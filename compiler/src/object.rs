@@ -12,7 +12,7 @@ use wavestep_isa::object::{
     RelocationKind, Resources,
 };
 
-use crate::build::Context;
+use crate::builder::Context;
 use crate::data::Data;
 use crate::passes::scalarize::exchange_types;
 use crate::refusal::{Refusal, Result};

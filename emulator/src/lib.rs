@@ -10,9 +10,8 @@ mod check;
 mod dispatch;
 mod finding;
 mod grid;
-mod image;
 mod lanes;
-mod launch;
+mod loader;
 mod math;
 mod memory;
 mod problem;
@@ -20,7 +19,6 @@ mod program;
 mod r600;
 mod rows;
 mod scheduler;
-mod shader;
 mod si;
 mod stage;
 mod step;
@@ -28,6 +26,7 @@ mod texture;
 pub mod timing;
 pub mod trace;
 mod transfer;
+mod workers;
 
 pub use dispatch::{
     Approximations, Checks, Dispatch, Entry, InitialRegisters, KernelEntry, Options,
@@ -35,5 +34,5 @@ pub use dispatch::{
 };
 pub use finding::{Finding, FindingKind, Outcome, Status};
 pub use program::{Error, Observers, Program};
-pub use shader::{FetchResource, GprChannel, ShaderState};
+pub use r600::state::{FetchResource, GprChannel, ShaderState};
 pub use stage::{Export, Parameters, WaveInputs, WaveOutputs};

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use wavestep_isa::Chip;
 use wavestep_isa::object::{CodeObject, Kernel};
 
-use crate::image::{Image, Segment};
+use crate::loader::{Image, Segment};
 use crate::memory::{Loan, Memory};
 use crate::timing::Timer;
 use crate::trace::Tracer;

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::grid::{Grid, Group};
-use crate::launch::{Queue, Report};
+use crate::workers::{Queue, Report};
 use crate::{Finding, Status};
 
 /// Instructions that a wavefront issues before the others get a turn, in case it waits for one.

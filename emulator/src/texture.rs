@@ -37,11 +37,11 @@ pub(crate) struct Sample<'a> {
     pub normalized: [bool; 2],
     /// Added to the place, in texels.
     pub offsets: [f32; 2],
-    pub detail: Detail<'a>,
+    pub detail: Lod<'a>,
 }
 
 /// What gives the level of detail.
-pub(crate) enum Detail<'a> {
+pub(crate) enum Lod<'a> {
     /// The coordinates of the quad's pixels, whether they are active or not, and a bias.
     Quad(&'a Lanes),
     Given(&'a Lanes),
@@ -193,9 +193,9 @@ impl Texture<'_> {
 
     fn level_of_detail(&self, sample: &Sample<'_>, lane: usize) -> f32 {
         let (gradients, bias) = match sample.detail {
-            Detail::Given(level) => return float(level, lane),
-            Detail::Gradients(rows) => (rows.map(|row| float(row, lane)), 0.0),
-            Detail::Quad(bias) => (
+            Lod::Given(level) => return float(level, lane),
+            Lod::Gradients(rows) => (rows.map(|row| float(row, lane)), 0.0),
+            Lod::Quad(bias) => (
                 [0, 1, 2, 3].map(|at| gradient(sample.place[at % 2], lane, at >= 2, false)),
                 float(bias, lane),
             ),

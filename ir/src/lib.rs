@@ -1,4 +1,4 @@
-//! Wavestep's SSA form, its LLVM reader and printer, and the reference interpreter.
+//! Wavestep's SSA form, with its LLVM reader and printer.
 //!
 //! The form follows LLVM's, and its operations mean what LLVM's Language Reference says.
 //!
@@ -8,7 +8,6 @@ mod abi;
 mod cfg;
 mod constant;
 mod function;
-pub mod interpreter;
 mod intrinsic;
 mod module;
 mod op;

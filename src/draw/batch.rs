@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use wavestep_ir::interpreter::stage::{Parameters, WaveInputs};
+use wavestep_interpreter::stage::{Parameters, WaveInputs};
 use wavestep_raster::{Quad, Sample};
 
 use super::bindings::Bindings;

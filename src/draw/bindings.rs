@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use wavestep_emulator::{FetchResource, SCRATCH_ADDRESS, ShaderState};
-use wavestep_ir::interpreter::stage::Stage;
+use wavestep_interpreter::stage::Stage;
 use wavestep_ir::shader::table;
 use wavestep_isa::r600::{
     self, Control, ControlOp, DataFormat as F, Fetch, FetchClause, FetchClauseOp, FetchType, Gpr,

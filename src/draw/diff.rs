@@ -4,8 +4,8 @@
 //! judged alone, and a vertex that differs as its source allows excuses no pixel.
 
 use wavestep_emulator::trace::Detail;
-use wavestep_ir::interpreter::Bounding;
-use wavestep_ir::interpreter::stage::{WaveInputs, WaveOutputs};
+use wavestep_interpreter::Bounding;
+use wavestep_interpreter::stage::{WaveInputs, WaveOutputs};
 
 use super::batch::Batch;
 use super::runner::Runner;

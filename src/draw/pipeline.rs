@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use wavestep_ir::interpreter::stage::{Parameters, WaveOutputs};
+use wavestep_interpreter::stage::{Parameters, WaveOutputs};
 use wavestep_ir::shader::target;
 use wavestep_raster::Triangle;
 

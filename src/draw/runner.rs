@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use wavestep_emulator::timing::Timer;
 use wavestep_emulator::{self as emulator, Entry, UndefinedResults};
-use wavestep_ir::interpreter;
-use wavestep_ir::interpreter::stage::{Export, Stage, WaveInputs, WaveOutputs};
+use wavestep_interpreter as interpreter;
+use wavestep_interpreter::stage::{Export, Stage, WaveInputs, WaveOutputs};
 use wavestep_ir::shader::{InputLayout, pixel, table, target};
 use wavestep_ir::{Abi, Op};
 use wavestep_isa::object;

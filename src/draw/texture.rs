@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wavestep_ir::interpreter::stage::{self, Edge, Level};
+use wavestep_interpreter::stage::{self, AddressMode, Level};
 use wavestep_isa::texture::{Filter, Image, Sampler, Texels, Wrap};
 
 use crate::Input;
@@ -158,10 +158,10 @@ pub(super) fn abstract_sampler(sampler: Sampler) -> stage::Sampler {
     stage::Sampler {
         blends_texels: sampler.filters[0] == Filter::Linear,
         blends_levels: sampler.mip_filter.map(|filter| filter == Filter::Linear),
-        edge: match sampler.wrap[0] {
-            Wrap::Repeat => Edge::Repeat,
-            Wrap::Mirror => Edge::Mirror,
-            Wrap::Clamp => Edge::Clamp,
+        address_mode: match sampler.wrap[0] {
+            Wrap::Repeat => AddressMode::Repeat,
+            Wrap::Mirror => AddressMode::Mirror,
+            Wrap::Clamp => AddressMode::Clamp,
         },
     }
 }

@@ -1,6 +1,6 @@
 //! Launches on the reference interpreter.
 
-use wavestep_ir::interpreter::{self, Dispatch, Fault, FaultKind, Outcome, Region};
+use wavestep_interpreter::{self as interpreter, Dispatch, Fault, FaultKind, Outcome, Region};
 use wavestep_ir::{Abi, FunctionId};
 
 use super::{BUDGET_HELP, Execution, KernelIndex, refuse_registers, user_sgprs};

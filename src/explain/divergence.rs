@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use wavestep_compiler::{CompiledKernel, ResultPlace};
 use wavestep_emulator::GprChannel;
 use wavestep_emulator::trace::{Dword, Event};
-use wavestep_ir::interpreter::{self, Sample};
+use wavestep_interpreter::{self as interpreter, Sample};
 use wavestep_ir::{Origin, Part};
 
 use super::{bad_copy, chain};

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use wavestep_ir::interpreter::Contents;
+use wavestep_interpreter::Contents;
 
 use super::differences::{BLOCK, Difference, Differences};
 use super::value::Rule;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use wavestep_ir::interpreter::Datum;
-use wavestep_ir::interpreter::stage::{Export, WaveOutputs};
+use wavestep_interpreter::Datum;
+use wavestep_interpreter::stage::{Export, WaveOutputs};
 use wavestep_ir::shader::target;
 
 use super::value::Rule;

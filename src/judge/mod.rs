@@ -10,7 +10,7 @@ mod tally;
 mod undefined;
 mod value;
 
-use wavestep_ir::interpreter::Bounding;
+use wavestep_interpreter::Bounding;
 
 pub(crate) use buffers::{Comparison, excuse_wrong_values};
 pub(crate) use expect::check_expectation;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use wavestep_emulator::{FindingKind, UndefinedResults};
-use wavestep_ir::interpreter::stage::WaveOutputs;
-use wavestep_ir::interpreter::{Contents, Report};
+use wavestep_interpreter::stage::WaveOutputs;
+use wavestep_interpreter::{Contents, Report};
 
 use crate::Finding;
 

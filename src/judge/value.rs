@@ -4,7 +4,7 @@
 //! is wrong outside its bound. Inside, it passes only if the bound is narrow enough to be evidence.
 
 use approx::relative_eq;
-use wavestep_ir::interpreter::{Bound, Datum};
+use wavestep_interpreter::{Bound, Datum};
 
 use crate::ElementType;
 

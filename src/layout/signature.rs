@@ -76,7 +76,7 @@ impl Signature {
             parameters: Some(parameters.collect()),
             hidden: Vec::new(),
             declared_bytes: None,
-            lds_bytes: ir::interpreter::static_lds_size(module, id),
+            lds_bytes: wavestep_interpreter::static_lds_size(module, id),
             scratch_bytes: 0,
             max_group_size: kernel.max_group_size,
             required_group_size: kernel.required_group_size,

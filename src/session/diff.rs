@@ -1,6 +1,6 @@
 //! One launch on both engines.
 
-use wavestep_ir::interpreter::Bounding;
+use wavestep_interpreter::Bounding;
 
 use super::Carried;
 use crate::engine::{Callee, Emulator, Interpretation, Interpreter};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use wavestep_interpreter::Certainty;
 use wavestep_ir::FunctionId;
-use wavestep_ir::interpreter::Certainty;
 use wavestep_shaders::Constants;
 
 use super::{Carried, Diff, Engines, Named};

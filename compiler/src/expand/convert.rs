@@ -3,7 +3,7 @@
 use wavestep_ir::{CastOp, Intrinsic, Type};
 
 use super::integer::apply_sign;
-use crate::build::Expr;
+use crate::builder::Expr;
 
 /// A 64- or 128-bit integer as a float, rounded once.
 pub fn to_float(x: Expr, signed: bool, ty: Type) -> Expr {

@@ -7,7 +7,7 @@
 use wavestep_ir::{BinaryOp, CastOp, Intrinsic, Type};
 
 use super::integer::{apply_sign, mul_high};
-use crate::build::{Expr, low_mask, sign_extend};
+use crate::builder::{Expr, low_mask, sign_extend};
 
 pub fn divide<'b>(op: BinaryOp, x: Expr<'b>, y: Expr<'b>) -> Expr<'b> {
     let (signed, wants_quotient) = (

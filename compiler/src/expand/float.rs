@@ -2,7 +2,7 @@
 
 use wavestep_ir::{BinaryOp, FloatPredicate, IntPredicate, Intrinsic, Type};
 
-use crate::build::Expr;
+use crate::builder::Expr;
 
 /// Classes of `llvm.is.fpclass`.
 const ZEROS_AND_PLUS_INFINITY: u32 = 0x260;

@@ -2,7 +2,7 @@
 
 use wavestep_ir::{BinaryOp, IntPredicate, Intrinsic, Type};
 
-use crate::build::{Expr, Exprs, low_mask};
+use crate::builder::{Expr, Exprs, low_mask};
 
 /// The high half of the double-width product.
 pub fn mul_high<'b>(x: Expr<'b>, y: Expr<'b>, signed: bool) -> Expr<'b> {

@@ -10,7 +10,7 @@ pub mod wide;
 
 use wavestep_ir::{BinaryOp, CastOp, Intrinsic, Op, Type};
 
-use crate::build::{Builder, Expr, Request};
+use crate::builder::{Builder, Expr, Request};
 
 /// The replacement for an operation that no chip has.
 pub fn common<'b>(

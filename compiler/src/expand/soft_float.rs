@@ -2,7 +2,7 @@
 
 use wavestep_ir::{IntPredicate, Intrinsic, Type};
 
-use crate::build::Expr;
+use crate::builder::Expr;
 
 const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = 0x7f80_0000;

@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_10, LOG2_
 use wavestep_ir::{CastOp, FloatPredicate, Intrinsic, Type};
 
 use super::float::{copy_sign, frexp, normalize};
-use crate::build::Expr;
+use crate::builder::Expr;
 
 /// A number as the sum of a rounded part and what that leaves.
 type Precise = (f64, f64);

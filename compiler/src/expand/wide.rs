@@ -3,7 +3,7 @@
 use wavestep_ir::{BinaryOp, IntPredicate, Intrinsic, Op};
 
 use super::integer::{apply_sign, min_max, mul_high};
-use crate::build::{Expr, Exprs};
+use crate::builder::{Expr, Exprs};
 use crate::predicate::unsigned;
 
 /// Any integer operation but a division.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wavestep_ir::{AddressSpace, BinaryOp, CastOp, Effect, Function, Op, Types, Value};
 
-use crate::build::sign_extend;
+use crate::builder::sign_extend;
 
 /// A load or store that is neither volatile nor atomic.
 #[derive(Clone)]

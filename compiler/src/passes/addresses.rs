@@ -4,8 +4,8 @@
 
 use wavestep_ir::{BinaryOp, CastOp, Function, Op};
 
-use crate::build::rewrite::rewrite_insts;
-use crate::build::{Builder, Context, Expr};
+use crate::builder::rewrite::rewrite_insts;
+use crate::builder::{Builder, Context, Expr};
 use crate::refusal::Result;
 
 /// How many operations deep an address is taken apart.

@@ -7,8 +7,8 @@
 use cranelift_entity::SecondaryMap;
 use wavestep_ir::{BinaryOp, Block, CastOp, Function, Inst, Op, Scalar, Type, Value};
 
-use crate::build::rewrite::{Copier, Rule, rewrite};
-use crate::build::{Builder, Context, Expr, low_mask};
+use crate::builder::rewrite::{Copier, Rule, rewrite};
+use crate::builder::{Builder, Context, Expr, low_mask};
 use crate::refusal::Result;
 
 pub fn fold(context: Context, source: &Function) -> Result<Function> {

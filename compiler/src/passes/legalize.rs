@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use wavestep_ir::{CastOp, Function, Op, Origin, Value};
 
-use crate::build::rewrite::rewrite_insts;
-use crate::build::{Builder, Context};
+use crate::builder::rewrite::rewrite_insts;
+use crate::builder::{Builder, Context};
 use crate::refusal::Result;
 
 /// The function, and the bytes of private memory that it needs. `calls` is what was inlined.

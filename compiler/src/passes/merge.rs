@@ -11,8 +11,8 @@ use wavestep_ir::{
 };
 
 use super::accesses::PlainAccess;
-use crate::build::rewrite::{Copier, rewrite_insts};
-use crate::build::{Builder, Context, Expr, Exprs, words_type};
+use crate::builder::rewrite::{Copier, rewrite_insts};
+use crate::builder::{Builder, Context, Expr, Exprs, words_type};
 use crate::refusal::Result;
 
 /// The most accesses that wait for neighbours at once.

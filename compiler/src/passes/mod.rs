@@ -24,7 +24,7 @@ mod switches;
 
 use wavestep_ir::{Function, FunctionId, Module, Origin};
 
-use crate::build::Context;
+use crate::builder::Context;
 use crate::refusal::Result;
 use crate::watcher::Watcher;
 use structurize::Structured;

@@ -12,8 +12,8 @@ use cranelift_entity::SecondaryMap;
 use wavestep_ir::{BinaryOp, Block, CastOp, Cfg, Dominators, Function, Op, Type, Value};
 
 use super::sweep::sweep;
-use crate::build::rewrite::{Copier, Rule, rewrite};
-use crate::build::{Builder, Context, Expr, Exprs};
+use crate::builder::rewrite::{Copier, Rule, rewrite};
+use crate::builder::{Builder, Context, Expr, Exprs};
 use crate::refusal::Result;
 
 /// The longest array that is indexed in registers. An index that differs among lanes costs two

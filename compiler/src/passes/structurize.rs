@@ -13,8 +13,8 @@ use cranelift_entity::SecondaryMap;
 use wavestep_ir::{Block, CastOp, Cfg, Function, Op, Terminator, Type, Value};
 
 use super::sweep::sweep;
-use crate::build::rewrite::Copier;
-use crate::build::{Builder, Context, Expr, Exprs, Known};
+use crate::builder::rewrite::Copier;
+use crate::builder::{Builder, Context, Expr, Exprs, Known};
 use crate::refusal::{Refusal, Result};
 
 /// Deeper than this, `if`s follow each other under flags. Each level holds a mask of lanes, so a

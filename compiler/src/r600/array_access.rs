@@ -3,7 +3,7 @@
 use wavestep_ir::{Access, AddressSpace, CastOp, Op, Type};
 
 use super::arrays::Array;
-use crate::build::{Expr, Exprs, words_type};
+use crate::builder::{Expr, Exprs, words_type};
 use crate::expand::integer::{pick, replace};
 use crate::passes::addresses::split_constant;
 

@@ -16,8 +16,8 @@ use cranelift_entity::SecondaryMap;
 use wavestep_ir::{AddressSpace, CastOp, Function, Op, Type, Value};
 
 use super::array_access::Location;
-use crate::build::rewrite::{Copier, rewrite_insts};
-use crate::build::{Builder, Context};
+use crate::builder::rewrite::{Copier, rewrite_insts};
+use crate::builder::{Builder, Context};
 use crate::passes::provenance::{Class, Provenance};
 use crate::refusal::{Refusal, Result};
 

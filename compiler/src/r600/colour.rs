@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::arrays::{Arrays, Home};
-use super::lives::Lives;
+use super::live_intervals::Lives;
 use super::machine::{Cell, Kernel, Temp};
 use super::schedule::Schedule;
 use crate::passes::structurize::Region;

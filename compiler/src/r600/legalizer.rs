@@ -3,7 +3,7 @@
 use wavestep_ir::{AddressSpace, BinaryOp, Denormals, Function, Intrinsic, Op, Type, Value};
 use wavestep_isa::Chip;
 
-use crate::build::{Builder, Expr, Legalizer, Request};
+use crate::builder::{Builder, Expr, Legalizer, Request};
 use crate::expand::{self, integer, soft_float, wide};
 use crate::predicate::is_clamp;
 use crate::refusal::{Refusal, Result};

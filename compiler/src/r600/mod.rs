@@ -13,7 +13,7 @@ mod graph;
 mod group;
 mod inject;
 mod legalizer;
-mod lives;
+mod live_intervals;
 mod machine;
 mod packer;
 mod pipeline;

@@ -8,7 +8,7 @@ use super::machine::{Inst, Op, Source};
 use super::select::{Setting, select};
 use super::{arrays, coalesce, control, description, emit, inject, resources, stage};
 use crate::Reached;
-use crate::build::Context;
+use crate::builder::Context;
 use crate::object::Finished;
 use crate::passes::{self, hoist};
 use crate::refusal::Result;

@@ -10,8 +10,8 @@ use wavestep_ir::{
     AddressSpace, CastOp, Constant, Function, Inst, Intrinsic, Module, Op, Type, Value,
 };
 
-use crate::build::rewrite::rewrite_insts;
-use crate::build::{Builder, Context, Expr};
+use crate::builder::rewrite::rewrite_insts;
+use crate::builder::{Builder, Context, Expr};
 use crate::passes::addresses::displace;
 use crate::passes::provenance::{Class, Provenance};
 use crate::refusal::{Refusal, Result};

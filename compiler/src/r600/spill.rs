@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use cranelift_entity::SecondaryMap;
 
-use super::lives::Lives;
+use super::live_intervals::Lives;
 use super::machine::{Inst, Kernel, Memory, Op, Rows, Source, Temp};
 use crate::passes::structurize::Region;
 

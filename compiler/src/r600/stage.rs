@@ -18,8 +18,8 @@ use wavestep_ir::{
 use wavestep_isa::Chip;
 use wavestep_isa::r600::{AluOp, Opcode, PixelInputs};
 
-use crate::build::rewrite::{Copier, rewrite_insts};
-use crate::build::{Builder, Context, Expr, Exprs};
+use crate::builder::rewrite::{Copier, rewrite_insts};
+use crate::builder::{Builder, Context, Expr, Exprs};
 use crate::passes::fold::fold;
 use crate::refusal::{Refusal, Result};
 

@@ -60,13 +60,13 @@ impl<T> Checker<'_, T> {
         match place {
             Place::Register(register) => Some(Cell::Register(register)),
             Place::Slot(temp) => Some(Cell::Slot(self.allocation.slots[temp])),
-            Place::Remade(_) => None,
+            Place::Rematerialized(_) => None,
         }
     }
 
     fn read(&self, state: &State, place: Place) -> Option<Temp> {
         match place {
-            Place::Remade(temp) => self.program.temps[temp].constant.map(|_| temp),
+            Place::Rematerialized(temp) => self.program.temps[temp].constant.map(|_| temp),
             _ => state.get(&self.cell(place)?).copied(),
         }
     }

@@ -73,7 +73,7 @@ pub enum Place {
     /// The spill slot of this temp.
     Slot(Temp),
     /// Nowhere: it is made again from its constant.
-    Remade(Temp),
+    Rematerialized(Temp),
 }
 
 /// Moves that all happen at once. No slot is both read and written.

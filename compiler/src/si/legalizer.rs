@@ -4,7 +4,7 @@ use wavestep_ir::{BinaryOp, Intrinsic, Op, Type};
 use wavestep_isa::Chip;
 use wavestep_isa::si::Opcode;
 
-use crate::build::{Builder, Expr, Legalizer, Request};
+use crate::builder::{Builder, Expr, Legalizer, Request};
 use crate::expand::{self, float, integer, wide};
 
 pub struct SiLegalizer {

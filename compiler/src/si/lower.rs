@@ -277,7 +277,7 @@ impl Lowering<'_> {
         let (bank, reserved) = (shuffle.bank, &self.allocated.reserved);
         let operand = |place| match place {
             Place::Register(index) => Some(register(bank, index).into()),
-            Place::Remade(temp) => self.allocated.kernel.program.temps[temp]
+            Place::Rematerialized(temp) => self.allocated.kernel.program.temps[temp]
                 .constant
                 .map(Operand::constant32),
             Place::Slot(_) => None,
@@ -297,7 +297,7 @@ impl Lowering<'_> {
             match from {
                 Place::Register(_) => {}
                 Place::Slot(source) => self.access_slot(source, stopover, false)?,
-                Place::Remade(_) => self.moves(
+                Place::Rematerialized(_) => self.moves(
                     value.map(|value| (stopover, value)).into_iter().collect(),
                     None,
                 )?,

@@ -11,7 +11,7 @@ use super::legalizer::SiLegalizer;
 use super::select::Setting;
 use super::{hazards, inject, loop_waits, lower, tidy, waits};
 use crate::Fault;
-use crate::build::Context;
+use crate::builder::Context;
 use crate::object::Finished;
 use crate::passes::{self, hoist, schedule};
 use crate::refusal::Result;

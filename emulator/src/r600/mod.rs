@@ -18,6 +18,7 @@ mod private;
 mod recorder;
 mod setup;
 mod stack;
+pub(crate) mod state;
 mod timing;
 mod translate;
 mod wave;
@@ -27,9 +28,9 @@ use setup::Setup;
 use worker::Worker;
 
 use crate::access::Gds;
-use crate::launch::Capacity;
 use crate::memory::Memory;
-use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
+use crate::workers::Capacity;
+use crate::{Dispatch, Error, Observers, Options, Outcome, Program, workers};
 
 pub(crate) fn run(
     program: &Program,
@@ -45,7 +46,7 @@ pub(crate) fn run(
         ring: usize::MAX,
     };
     let worker = |_| Worker::new(&setup, memory, &gds);
-    Ok(launch::run(
+    Ok(workers::run(
         &setup.grid,
         options,
         capacity,

@@ -8,8 +8,8 @@ use wavestep_isa::{Chip, R600Info};
 
 use super::wave::{Wave, rows};
 use crate::grid::{Grid, Group, ItemIds};
-use crate::image::Image;
 use crate::lanes::{LANES, each_lane};
+use crate::loader::Image;
 use crate::math::Flush;
 use crate::math::integer::whole_quads;
 use crate::memory::{Memory, Word};

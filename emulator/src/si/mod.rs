@@ -26,9 +26,9 @@ use setup::Setup;
 use worker::Worker;
 
 use crate::access::Gds;
-use crate::launch::Capacity;
 use crate::memory::Memory;
-use crate::{Dispatch, Error, Observers, Options, Outcome, Program, launch};
+use crate::workers::Capacity;
+use crate::{Dispatch, Error, Observers, Options, Outcome, Program, workers};
 
 pub(crate) fn run(
     program: &Program,
@@ -45,7 +45,7 @@ pub(crate) fn run(
         ring: ring.unwrap_or(usize::MAX),
     };
     let worker = |number| Worker::new(&setup, memory, &gds, ring.map_or(0, |_| number));
-    Ok(launch::run(
+    Ok(workers::run(
         &setup.grid,
         options,
         capacity,

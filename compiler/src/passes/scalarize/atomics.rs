@@ -9,7 +9,7 @@ use wavestep_ir::{
 use super::fields::Field;
 use super::memory::Place;
 use super::{Scalarize, numbers};
-use crate::build::{Expr, Exprs, low_mask};
+use crate::builder::{Expr, Exprs, low_mask};
 use crate::refusal::Result;
 
 impl<'b> Scalarize<'_, 'b> {

@@ -4,7 +4,7 @@ use wavestep_ir::{Abi, AddressSpace, CastOp, Intrinsic, Scalar, Type};
 
 use super::memory::Place;
 use super::{Scalarize, fields, numbers};
-use crate::build::{Expr, Exprs};
+use crate::builder::{Expr, Exprs};
 use crate::refusal::Result;
 
 /// Where an HSA queue keeps the high words of the flat windows onto local and private memory.

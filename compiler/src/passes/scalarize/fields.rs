@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavestep_ir::{CastOp, Scalar, Type, Types};
 
-use crate::build::{Builder, Expr, Exprs};
+use crate::builder::{Builder, Expr, Exprs};
 
 /// The most scalars that one value may have.
 const MAX_FIELDS: u64 = 1 << 14;

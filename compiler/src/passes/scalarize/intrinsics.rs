@@ -8,7 +8,7 @@ use wavestep_ir::{
 use super::fields::{self, Field, Fields};
 use super::memory::Place;
 use super::{Scalarize, nth, numbers};
-use crate::build::{Expr, Exprs, words_type};
+use crate::builder::{Expr, Exprs, words_type};
 use crate::refusal::Result;
 
 /// The words that come before the arguments where there is no dispatch packet.

@@ -3,7 +3,7 @@
 use wavestep_ir::{Abi, Access, AddressSpace, CastOp, Constant, Inst, Intrinsic, Op, Type, Value};
 
 use super::Scalarize;
-use crate::build::{Expr, Exprs, words_type};
+use crate::builder::{Expr, Exprs, words_type};
 use crate::refusal::Result;
 
 /// The most words in one access. Instruction selection splits it further.

@@ -22,8 +22,8 @@ use wavestep_ir::{
 };
 
 use super::local_memory::LocalMemory;
-use crate::build::rewrite::{Rule, rewrite};
-use crate::build::{Builder, Context, Expr, Exprs};
+use crate::builder::rewrite::{Rule, rewrite};
+use crate::builder::{Builder, Context, Expr, Exprs};
 use crate::refusal::{Refusal, Result};
 pub use atomics::exchange_types;
 use fields::Field;

@@ -6,7 +6,7 @@ use wavestep_ir::{
 };
 
 use super::fields::Field;
-use crate::build::{Expr, Exprs, low_mask};
+use crate::builder::{Expr, Exprs, low_mask};
 use crate::expand::{convert, float, integer};
 use crate::predicate::is_signed;
 

@@ -4,7 +4,7 @@ use wavestep_ir::shader::{Input, InputLayout};
 use wavestep_ir::{Inst, Intrinsic, Type};
 
 use super::{Scalarize, fields, mark_pointer};
-use crate::build::{Exprs, words_type};
+use crate::builder::{Exprs, words_type};
 use crate::refusal::Result;
 
 impl<'b> Scalarize<'_, 'b> {

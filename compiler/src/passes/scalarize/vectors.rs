@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use wavestep_ir::{Inst, Op, Type};
 
 use super::Scalarize;
-use crate::build::{Expr, Exprs};
+use crate::builder::{Expr, Exprs};
 use crate::refusal::Result;
 
 impl<'b> Scalarize<'_, 'b> {

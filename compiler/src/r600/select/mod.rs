@@ -25,7 +25,7 @@ use wavestep_isa::r600::{AluOp, Opcode};
 use super::arrays::Arrays;
 use super::machine::{Constraint, Inst, Kernel, Op, Operand, Source, Sources, Window};
 use super::stage::input_number;
-use crate::build::Known;
+use crate::builder::Known;
 use crate::passes::structurize::Structured;
 use crate::refusal::{Refusal, Result};
 

@@ -104,7 +104,7 @@ impl Assigner<'_> {
     /// Where a temp is when it has no register.
     fn elsewhere(temps: &PrimaryMap<Temp, TempInfo>, temp: Temp) -> Place {
         if temps[temp].constant.is_some() {
-            Place::Remade(temp)
+            Place::Rematerialized(temp)
         } else {
             Place::Slot(temp)
         }

@@ -6,7 +6,7 @@ use wavestep_ir::{
 };
 
 use super::Setting;
-use crate::build::Known;
+use crate::builder::Known;
 use crate::passes::divergence::{
     Users, divergent_values, is_always_uniform, is_partly_undefined, spread, users,
 };

@@ -13,7 +13,7 @@ use crate::r600::effect::Effect;
 use crate::r600::node::{Instruction, Site};
 use crate::r600::wave::{Mask, Target};
 use crate::rows::{Input, Row};
-use crate::texture::{self, Detail, Request, Sample, gradient};
+use crate::texture::{self, Lod, Request, Sample, gradient};
 use crate::{FindingKind, stage};
 
 /// The most CF instructions in a fetch shader.
@@ -245,11 +245,11 @@ impl Translator<'_> {
             let request = match fetch.op {
                 TextureOp::GetTextureResinfo => Request::Size(x),
                 TextureOp::Ld => Request::Load([&moved[0], &moved[1], w]),
-                TextureOp::Sample => sample(Detail::Quad(Lanes::ZERO)),
-                TextureOp::SampleLb => sample(Detail::Quad(w)),
-                TextureOp::SampleLz => sample(Detail::Given(Lanes::ZERO)),
-                TextureOp::SampleL => sample(Detail::Given(w)),
-                _ => sample(Detail::Gradients(wave.gradients.each_ref())),
+                TextureOp::Sample => sample(Lod::Quad(Lanes::ZERO)),
+                TextureOp::SampleLb => sample(Lod::Quad(w)),
+                TextureOp::SampleLz => sample(Lod::Given(Lanes::ZERO)),
+                TextureOp::SampleL => sample(Lod::Given(w)),
+                _ => sample(Lod::Gradients(wave.gradients.each_ref())),
             };
             let lanes = wave.masks[Mask::Active];
             texture::serve((chip, context), &image, request, lanes, &mut wave.results)

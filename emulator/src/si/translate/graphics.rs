@@ -10,7 +10,7 @@ use crate::problem::Problem;
 use crate::si::parameters;
 use crate::si::wave::Row;
 use crate::stage::{Export, PARAMETER, POSITION, interpolate};
-use crate::texture::{self, Detail, Request, Sample};
+use crate::texture::{self, Lod, Request, Sample};
 
 const NO_DRAW: Unsupported = Unsupported("it needs a draw");
 
@@ -128,11 +128,11 @@ impl Translator<'_> {
                 ImageGetResinfo => Request::Size(row(0)),
                 ImageLoad => Request::Load([row(0), row(1), Lanes::ZERO]),
                 ImageLoadMip => Request::Load([0, 1, 2].map(row)),
-                ImageSample => sample(0, Detail::Quad(Lanes::ZERO)),
-                ImageSampleB => sample(1, Detail::Quad(row(0))),
-                ImageSampleLz => sample(0, Detail::Given(Lanes::ZERO)),
-                ImageSampleL => sample(0, Detail::Given(row(2))),
-                _ => sample(4, Detail::Gradients([0, 1, 2, 3].map(row))),
+                ImageSample => sample(0, Lod::Quad(Lanes::ZERO)),
+                ImageSampleB => sample(1, Lod::Quad(row(0))),
+                ImageSampleLz => sample(0, Lod::Given(Lanes::ZERO)),
+                ImageSampleL => sample(0, Lod::Given(row(2))),
+                _ => sample(4, Lod::Gradients([0, 1, 2, 3].map(row))),
             };
             if lanes != 0 {
                 texture::serve(

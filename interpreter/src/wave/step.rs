@@ -1,0 +1,132 @@
+//! Runs one step for the active lanes.
+
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cranelift_entity::EntityRef;
+
+use super::{Wave, buffer, cross_lane};
+use crate::bounds::Bounding;
+use crate::group::Group;
+use crate::lane::{quick, repack};
+use crate::program::{Action, Id, Step};
+use crate::register::{Datum, LANES, Register, lanes};
+use crate::report::{FaultKind, Stop};
+use wavestep_ir::{AddressSpace, Op};
+
+impl Wave<'_> {
+    /// Lanes that are not live write nothing but their own variables.
+    pub(super) fn step_with_helpers(&mut self, group: &Group, step: &Step) -> Result<(), Stop> {
+        let (all, written) = (self.frame.active, step.action.writes());
+        if written.is_some_and(|to| to.space != AddressSpace::PRIVATE) {
+            self.frame.active &= self.outputs.live;
+        }
+        let done = (self.frame.active != 0).then(|| self.step(group, step));
+        self.frame.active = all;
+        done.unwrap_or(Ok(()))
+    }
+
+    pub(super) fn step(&mut self, group: &Group, step: &Step) -> Result<(), Stop> {
+        let (active, registers, out) = (self.frame.active, &self.registers, &mut *self.result);
+        let args = registers.first_three(&step.args);
+        match &step.action {
+            Action::Compute(operation) => {
+                let mut redo = quick::run(operation, args, out);
+                let is_affine = operation.environment.bounding == Bounding::Affine;
+                let narrowed = if is_affine { self.focus } else { 0 };
+                redo |= narrowed & out.marks.bounded;
+                for lane in lanes(redo & active) {
+                    let args = args.map(|arg| arg.get(lane));
+                    let mut result = operation.evaluate(args).map_err(|it| it.in_lane(lane))?;
+                    if narrowed >> lane & 1 != 0 {
+                        result = self.forms.narrow(operation, args, result);
+                    }
+                    if operation.op == Op::Freeze && args[0].is_undefined() {
+                        self.launch.froze_undefined.store(true, Relaxed);
+                    }
+                    out.set(lane, result);
+                }
+                self.forms.name(out);
+            }
+            &Action::Repack { from, start, to } => {
+                let pieces = step.args.iter().map(|&arg| registers.get(arg));
+                for lane in lanes(quick::repack(pieces, (from, start, to), out) & active) {
+                    let piece =
+                        |index: usize| Some(registers.get(*step.args.get(index)?).get(lane));
+                    out.set(lane, repack(piece, from, start, to));
+                }
+            }
+            &Action::Id(Id::WorkItem(axis)) => {
+                let ids = &group.work_items[self.index as usize * LANES..][..LANES];
+                out.fill(|lane| ids[lane][axis].into());
+            }
+            &Action::Id(Id::Group(axis)) => out.fill(|_| group.id[axis].into()),
+            Action::Id(Id::Lane) => out.fill(|lane| lane as u64),
+            &Action::Id(Id::Row(number)) => {
+                match self
+                    .inputs(group)
+                    .and_then(|inputs| inputs.rows.get(number))
+                {
+                    Some(row) => self.result.fill(|lane| row[lane].into()),
+                    None => *self.result = Register::splat(Datum::POISON),
+                }
+            }
+            &Action::Graphics(action) => self.graphics(group, action, &step.args)?,
+            &Action::Alloca { size, align } => {
+                let most = lanes(active)
+                    .map(|lane| args[0].bits[lane])
+                    .max()
+                    .unwrap_or(0);
+                let address = self.private.push(size.saturating_mul(most), align)?;
+                out.fill(|_| address);
+            }
+            &Action::BufferAddress(access) => {
+                for lane in lanes(active) {
+                    let args =
+                        std::array::from_fn(|index| registers.get(step.args[index]).get(lane));
+                    out.set(lane, buffer::address(access, args, lane));
+                }
+            }
+            &Action::Lanes(operation) => cross_lane::run(operation, args, active, out),
+            &Action::CheckBounds(bounds) => self.check_bounds(group, bounds, step)?,
+            Action::Load(transfer) => self.load(group, transfer, step)?,
+            Action::Store(transfer) => self.store(group, transfer, step)?,
+            &Action::Atomic(ref transfer, update, kind, environment) => {
+                self.atomic(group, transfer, (update, kind, environment), step)?;
+            }
+            Action::CopyBytes { to, from } => self.write_bytes(group, to, Some(*from), step)?,
+            Action::FillBytes(to) => self.write_bytes(group, to, None, step)?,
+            Action::Trap => return Err(Stop::new(FaultKind::Trap, "`llvm.trap` is reached")),
+            Action::Assume => {
+                if let Some(lane) = lanes(active & !args[0].truth()).next() {
+                    let message = "the condition of `llvm.assume` is false";
+                    return Err(Stop::new(FaultKind::Unreachable, message).in_lane(lane));
+                }
+            }
+            &Action::Sample(subject, width) => {
+                let wave = group.first_wave + u64::from(self.index);
+                if self.launch.options.sampled.contains(&wave) {
+                    (self.launch.samples).add(wave, (subject, width), active, args[0]);
+                }
+            }
+            Action::Unsupported(feature) => return Err(Stop::unsupported(feature)),
+            Action::Call(_) | Action::Barrier | Action::EndWave => {
+                unreachable!("these steer the wavefront")
+            }
+        }
+        if let Some(races) = &self.launch.races {
+            let mut races = races.lock().unwrap_or_else(PoisonError::into_inner);
+            self.note_accesses(group, step, &mut races)?;
+        }
+        if let Some(slot) = step.result {
+            let old = &mut self.registers.slots[slot.index()];
+            // Lanes that are elsewhere may still need the value from an earlier visit.
+            if step.escapes && active != self.frame.lanes {
+                old.copy(&self.result, active);
+            } else {
+                std::mem::swap(old, &mut self.result);
+            }
+        }
+        Ok(())
+    }
+}
