@@ -21,6 +21,17 @@ fn random_programs_do_what_the_interpreter_says() {
     }
 }
 
+/// Their 37-bit sums carry out of a word whose spare bits were never written.
+#[test]
+fn spare_bits_in_a_wide_sum_are_no_finding() {
+    for seed in [39727, 65982, 70191] {
+        assert!(
+            judge(seed, Chip::Tahiti, None).failure.is_none(),
+            "seed {seed}"
+        );
+    }
+}
+
 #[test]
 fn a_program_that_cannot_fit_its_registers_gives_no_verdict() {
     let verdict = judge(47710, Chip::Tahiti, None);

@@ -12,7 +12,7 @@ use wavestep_isa::object::CodeObject;
 type Seeds = Vec<Vec<u8>>;
 
 fn files(root: &Path, extension: &str) -> Seeds {
-    let folders = ["examples", "tests/reports", "ir/tests/programs"];
+    let folders = ["examples", "tests/reports", "interpreter/tests/programs"];
     let entries = folders
         .iter()
         .flat_map(|it| fs::read_dir(root.join(it)).unwrap());

@@ -125,9 +125,13 @@ fn our_assembly_means_the_same_to_llvm_mc() {
         );
         let [ours, theirs] = ["ours.o", "theirs.o"].map(|it| {
             let object = CodeObject::read(&std::fs::read(folder.path(it)).unwrap()).unwrap();
-            object.sections()[object.kernels()[0].entry.section]
-                .data
-                .clone()
+            let section = &object.sections()[object.kernels()[0].entry.section];
+            let mut code = section.data.clone();
+            // llvm-mc keeps an addend in the instruction, and we in the relocation.
+            for relocation in &section.relocations {
+                code[relocation.offset as usize..][..4].fill(0);
+            }
+            code
         });
         assert!(ours == theirs, "{program}");
     }

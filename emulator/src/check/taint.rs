@@ -8,6 +8,11 @@ pub(crate) struct Bits {
 }
 
 impl Bits {
+    pub const ZERO: Self = Self {
+        value: 0,
+        undefined: 0,
+    };
+
     pub fn not(self) -> Self {
         Self {
             value: !self.value,
@@ -36,11 +41,29 @@ impl Bits {
 
     /// The undefined bits of a sum: the operands', and those in which the least and the greatest
     /// sum differ. This is Memcheck's exact rule.
-    pub fn undefined_in_sum(self, other: Self, carry: u64) -> u64 {
-        let sum = |a: u64, b: u64| a.wrapping_add(b).wrapping_add(carry);
-        let least = sum(self.value & !self.undefined, other.value & !other.undefined);
-        let greatest = sum(self.value | self.undefined, other.value | other.undefined);
-        self.undefined | other.undefined | least ^ greatest
+    pub fn undefined_in_sum(self, other: Self, carry: Self) -> u64 {
+        let terms = [self, other, carry.as_flag()];
+        let sum = |of: fn(Self) -> u64| terms.into_iter().map(of).fold(0, u64::wrapping_add);
+        let least = sum(|it| it.value & !it.undefined);
+        let greatest = sum(|it| it.value | it.undefined);
+        terms
+            .iter()
+            .fold(least ^ greatest, |all, it| all | it.undefined)
+    }
+
+    pub fn undefined_in_difference(self, other: Self, borrow: Self) -> u64 {
+        let carry = Self {
+            value: (borrow.value == 0).into(),
+            ..borrow
+        };
+        self.undefined_in_sum(other.not(), carry)
+    }
+
+    fn as_flag(self) -> Self {
+        Self {
+            value: (self.value != 0).into(),
+            undefined: (self.undefined != 0).into(),
+        }
     }
 
     pub fn is_zero(self) -> bool {
@@ -76,7 +99,7 @@ mod tests {
         for (a, b) in all.clone().flat_map(|a| all.clone().map(move |b| (a, b))) {
             let sums = values(a).flat_map(|x| values(b).map(move |y| x + y));
             let changing = sums.fold(0, |bits, sum| bits | sum ^ (a.value + b.value));
-            assert_eq!(a.undefined_in_sum(b, 0), changing, "{a:?} + {b:?}");
+            assert_eq!(a.undefined_in_sum(b, Bits::ZERO), changing, "{a:?} + {b:?}");
         }
     }
 }

@@ -443,8 +443,8 @@ fn propagate(op: Option<AluOp>, sources: [Bits; 6]) -> Option<u32> {
         Some(MulUint24 | MulInt24 | MuladdUint24 | MuladdInt24) => {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)
         }
-        Some(AddInt) => a.undefined_in_sum(b, 0),
-        Some(SubInt) => a.undefined_in_sum(b.not(), 1),
+        Some(AddInt) => a.undefined_in_sum(b, Bits::ZERO),
+        Some(SubInt) => a.undefined_in_difference(b, Bits::ZERO),
         Some(MulloInt | MulloUint) => upward(any),
         _ => return None,
     };

@@ -94,9 +94,12 @@ pub(super) fn propagate(opcode: Opcode, sources: [Bits; 4], dwords: u8) -> Optio
         VMulU32U24 | VMulI32I24 | VMadU32U24 | VMadI32I24 => {
             upward((a.undefined | b.undefined) & 0xff_ffff | c.undefined)
         }
-        SAddU32 | SAddI32 | VAddI32 => a.undefined_in_sum(b, 0),
-        SSubU32 | SSubI32 | VSubI32 => a.undefined_in_sum(b.not(), 1),
-        VSubrevI32 => b.undefined_in_sum(a.not(), 1),
+        SAddU32 | SAddI32 | VAddI32 => a.undefined_in_sum(b, Bits::ZERO),
+        SAddcU32 | VAddcU32 => a.undefined_in_sum(b, c),
+        SSubU32 | SSubI32 | VSubI32 => a.undefined_in_difference(b, Bits::ZERO),
+        SSubbU32 | VSubbU32 => a.undefined_in_difference(b, c),
+        VSubrevI32 => b.undefined_in_difference(a, Bits::ZERO),
+        VSubbrevU32 => b.undefined_in_difference(a, c),
         SMulI32 | VMulLoU32 | VMulLoI32 => upward(any),
         _ => return None,
     };
