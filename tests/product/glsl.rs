@@ -114,6 +114,19 @@ fn diagnostics_point_into_the_included_file() {
         .says("is an input");
 }
 
+#[test]
+fn included_macros_cannot_multiply_a_source_without_end() {
+    let doublings: String = (1..40)
+        .map(|it| format!("#define A{it} A{0} + A{0}\n", it - 1))
+        .collect();
+    let folder = compute("#include \"lib.glsl\"", "a[0] = A39;", "");
+    folder.write("lib.glsl", format!("#define A0 1\n{doublings}"));
+    folder
+        .wavestep("run l.toml")
+        .exits(2)
+        .says("passes the limit");
+}
+
 fn draw(vertex: &str, fragment: &str, keys: &str) -> Folder {
     let launch = format!(
         "[[draw]]\nvertex = 'p.vs'\nfragment = 'p.glsl'\nsize = [2, 2]

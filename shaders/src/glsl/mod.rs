@@ -30,10 +30,10 @@ pub fn read(
     if let Some(offset) = text.find('\0') {
         return Err(ReadError::new(
             "GLSL cannot hold a zero byte",
-            locate(text, offset, 0),
+            locate(text, offset),
         ));
     }
-    check_depth(text, 0)?;
+    check_depth(text)?;
     let mut line_bases = HashMap::new();
     let mut best: Option<ReadError> = None;
     for dialect in [
@@ -43,6 +43,8 @@ pub fn read(
         Dialect::Extended,
     ] {
         let mut count = 0;
+        let mut whole = text.to_owned();
+        let mut is_past_limit = false;
         let mut include = |name: &str, from: Option<&str>| {
             count += 1;
             if count > MAX_INCLUDES {
@@ -51,7 +53,11 @@ pub fn read(
                 ));
             }
             let included = includer(name, from)?;
-            check_depth(&included.text, included.line_base).map_err(|it| it.message)?;
+            // One file's macros can multiply another's text.
+            paste(&mut whole, name, &included.text);
+            let checked = check_depth(&whole);
+            is_past_limit = checked.is_err();
+            checked.map_err(|it| it.message)?;
             line_bases.insert(included.path.clone(), included.line_base);
             Ok(included)
         };
@@ -75,6 +81,9 @@ pub fn read(
                 });
             }
         };
+        if is_past_limit {
+            return Err(error);
+        }
         // The dialect that gets furthest is the one that was meant.
         let progress = |it: &ReadError| it.location.map(|it| it.line);
         best = best
@@ -84,18 +93,31 @@ pub fn read(
     Err(best.unwrap_or_else(|| ReadError::new("glslang gives no result", None)))
 }
 
-fn locate(text: &str, offset: usize, line_base: u32) -> Option<Location> {
+/// Puts `contents` in place of the first line that includes `name`.
+fn paste(whole: &mut String, name: &str, contents: &str) {
+    let includes = |line: &&str| {
+        let rest = line
+            .trim_start()
+            .strip_prefix('#')
+            .and_then(|it| it.trim_start().strip_prefix("include"));
+        rest.is_some_and(|it| it.contains(name))
+    };
+    if let Some(line) = whole.lines().find(includes) {
+        let start = line.as_ptr().addr() - whole.as_ptr().addr();
+        whole.replace_range(start..start + line.len(), contents);
+    }
+}
+
+fn locate(text: &str, offset: usize) -> Option<Location> {
     let before = text.as_bytes().iter().take(offset);
     Some(Location {
-        line: line_base + 1 + before.filter(|&&it| it == b'\n').count() as u32,
+        line: 1 + before.filter(|&&it| it == b'\n').count() as u32,
         column: 0,
     })
 }
 
-fn check_depth(text: &str, line_base: u32) -> Result<(), ReadError> {
-    nesting::in_glsl(text).map_or(Ok(()), |offset| {
-        Err(nesting::error(locate(text, offset, line_base)))
-    })
+fn check_depth(text: &str) -> Result<(), ReadError> {
+    nesting::in_glsl(text).map_or(Ok(()), |offset| Err(nesting::error(locate(text, offset))))
 }
 
 /// Whether some `binding =` is followed by more than a number above zero.
