@@ -51,6 +51,24 @@ fn a_zero_vector_counts_all_its_components() {
 }
 
 #[test]
+fn a_zero_vector_that_naga_would_miscount_is_refused() {
+    let before = "struct S { v: vec2u } const PART = Z.v; const Z = S();";
+    for part in ["PART", "array<vec2u, 2>()[0]", "vec2u(mat2x2f()[1])"] {
+        let refused = folder(
+            before,
+            &format!("a[0] = vec4({part}, 7, 8)[1];"),
+            "expect = [0]",
+        );
+        refused
+            .wavestep("run l.toml")
+            .exits(3)
+            .says("put it in a `let`");
+        let body = format!("let part = {part}; a[0] = vec4(part, 7, 8)[1] + vec2(PART.x, 1).x;");
+        crate::shader_passes(&folder(before, &body, "data = [5], expect = [0]"));
+    }
+}
+
+#[test]
 fn an_index_out_of_range_writes_nothing_and_reads_nothing_certain() {
     let body = "let far = a[0]; var own = array(1u, 2u); own[far] = 9; a[far] = 9; a[0] = own[0] + own[1]; a[1] = a[far];";
     crate::shader_passes(&folder("", body, "data = [2, 0], expect = [3, '_']"));

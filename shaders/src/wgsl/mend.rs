@@ -64,6 +64,64 @@ pub fn spell_out_zero_vectors(text: &str) -> String {
     mended + &text[done..]
 }
 
+/// The offset of a vector that may have a vector of a zero struct, array or matrix among its
+/// arguments. `naga` miscounts that one too, and no spelling helps.
+pub fn find_hidden_zero_vector(text: &str) -> Option<usize> {
+    let tokens = tokens(text);
+    let named_by = |keyword| {
+        tokens
+            .windows(2)
+            .filter(move |it| it[0].1 == keyword)
+            .map(|it| it[1].1)
+    };
+    let aliases: HashSet<_> = named_by("alias").collect();
+    let types: HashSet<_> = named_by("struct").chain(named_by("alias")).collect();
+    let functions: HashSet<_> = named_by("fn").collect();
+    let is_type = |name: &str| {
+        name == ">" || types.contains(name) || name.starts_with("mat") && !functions.contains(name)
+    };
+    let holds_zero = |own: &[Token<'_>], zeros: &HashSet<&str>| {
+        own.iter().any(|it| zeros.contains(it.1))
+            || own
+                .windows(3)
+                .any(|it| is_type(it[0].1) && [it[1].1, it[2].1] == ["(", ")"])
+    };
+    let statements = tokens.split(|it| matches!(it.1, ";" | "{" | "}"));
+    let mut constants: Vec<_> = statements
+        .filter(|it| matches!(it, [(_, "const"), _, ..]))
+        .collect();
+    let mut zeros = HashSet::new();
+    loop {
+        let found: Vec<_> = constants
+            .extract_if(.., |it| holds_zero(it, &zeros))
+            .collect();
+        if found.is_empty() {
+            break;
+        }
+        zeros.extend(found.iter().map(|it| it[1].1));
+    }
+    (0..tokens.len()).find_map(|at| {
+        let size = tokens[at]
+            .1
+            .strip_prefix("vec")
+            .and_then(|it| it.get(..1)?.parse().ok());
+        let size = size.or(aliases.contains(tokens[at].1).then_some(4))?;
+        let open = at + if tokens.get(at + 1)?.1 == "<" { 4 } else { 1 };
+        let call = tokens
+            .get(open..)
+            .filter(|it| it.first().is_some_and(|it| it.1 == "("))?;
+        let (mut depth, mut count) = (0, 1);
+        let mut in_template = false;
+        let end = call.windows(2).position(|it| {
+            in_template = it[0].1 == "array" || in_template && it[0].1 != "(";
+            depth += i32::from(it[0].1 == "(") - i32::from(it[0].1 == ")");
+            count += usize::from(depth == 1 && !in_template && it[0].1 == "," && it[1].1 != ")");
+            depth == 0
+        })?;
+        ((2..size).contains(&count) && holds_zero(&call[..end], &zeros)).then_some(tokens[at].0)
+    })
+}
+
 /// Does without `naga`'s evaluation of the call at `offset`.
 pub fn constant_at(text: &str, offset: usize) -> Option<String> {
     let tokens = tokens(text);
