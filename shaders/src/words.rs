@@ -20,3 +20,12 @@ pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         Some((offset, word))
     })
 }
+
+pub type Token<'t> = (usize, &'t str);
+
+/// The [`words`] without blanks and comments.
+pub fn tokens(text: &str) -> Vec<Token<'_>> {
+    let is_blank =
+        |word: &str| word.trim().is_empty() || word.starts_with("//") || word.starts_with("/*");
+    words(text).filter(|it| !is_blank(it.1)).collect()
+}

@@ -31,7 +31,8 @@ impl ReadFiles {
         for (path, _) in &file.files {
             self.add(path);
         }
-        for stage in file.stage_programs() {
+        let mut seen = HashSet::new();
+        for stage in file.stage_programs().filter(|it| seen.insert(it.path())) {
             self.add_program(stage, None, ClangOptions::default());
         }
         self.paths

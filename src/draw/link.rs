@@ -35,12 +35,11 @@ pub(super) fn wishes(draw: &Draw) -> Linkage {
 
 /// Whether one binding has a different name in each.
 pub(super) fn share_a_binding(vertex: &Interface, fragment: &Interface) -> bool {
-    let own = fragment
+    let mut own = fragment
         .named_bindings
         .iter()
         .filter(|it| !vertex.named_bindings.contains_key(it.0));
-    own.into_iter()
-        .any(|(_, binding)| vertex.named_bindings.values().any(|it| it == binding))
+    own.any(|(_, binding)| vertex.named_bindings.values().any(|it| it == binding))
 }
 
 fn look_up(

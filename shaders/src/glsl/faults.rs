@@ -4,7 +4,7 @@ use spirv::Op;
 
 use crate::ReadError;
 use crate::spirv::Binary;
-use crate::words::{is_word, words};
+use crate::words::{Token, is_word, tokens};
 
 /// `expanded` is the source after its preprocessor.
 pub fn check(expanded: &str, binary: &Binary) -> Result<(), ReadError> {
@@ -13,16 +13,12 @@ pub fn check(expanded: &str, binary: &Binary) -> Result<(), ReadError> {
         ..ReadError::new(format!("glslang mistranslates {what}"), location)
     };
     // The loop's test would see the variable.
-    let words: Vec<_> = words(expanded)
-        .map(|it| it.1)
-        .filter(|it| !it.trim().is_empty())
-        .collect();
-    let declares = |it: &[&str]| {
-        it[0] == "do"
-            && !["return", "do"].contains(&it[1])
-            && it[1..].iter().all(|it| it.starts_with(is_word))
+    let declares = |it: &[Token<'_>]| {
+        it[0].1 == "do"
+            && !["return", "do"].contains(&it[1].1)
+            && it[1..].iter().all(|it| it.1.starts_with(is_word))
     };
-    if words.windows(3).any(declares) {
+    if tokens(expanded).windows(3).any(declares) {
         return Err(refusal(
             "a declaration as the body of `do`; put braces around it",
             None,

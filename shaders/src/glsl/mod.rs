@@ -14,7 +14,7 @@ use spirv::Decoration;
 use wavestep_ir::Location;
 
 use crate::spirv::{Binary, Provenance};
-use crate::words::words;
+use crate::words::tokens;
 use crate::{Constants, Includer, ReadError, Stage, nesting};
 use glslang::{Compiled, Dialect, Failure};
 
@@ -122,12 +122,8 @@ fn check_depth(text: &str) -> Result<(), ReadError> {
 
 /// Whether some `binding =` is followed by more than a number above zero.
 fn may_bind_at_zero(text: &str) -> bool {
-    let words: Vec<_> = words(text)
-        .map(|it| it.1)
-        .filter(|it| !it.trim().is_empty())
-        .collect();
-    words.windows(4).any(|it| match *it {
-        ["binding", "=", number, next] => {
+    tokens(text).windows(4).any(|it| match *it {
+        [(_, "binding"), (_, "="), (_, number), (_, next)] => {
             !(number.parse::<u32>().is_ok_and(|it| it > 0) && matches!(next, "," | ")"))
         }
         _ => false,

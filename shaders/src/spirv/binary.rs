@@ -80,6 +80,8 @@ pub struct Binary {
     pub scalar_constants: HashMap<Id, u64>,
     pub constant_names: Vec<String>,
     pub keeps_signed_zeros: bool,
+    /// Each word that a function has as an operand, which the variables that it uses are among.
+    pub mentioned: HashSet<Id>,
     pub order: HashMap<Id, u32>,
 }
 
@@ -226,6 +228,11 @@ impl Binary {
                 ReadError::new(why, location)
             })?;
         }
+        let code = binary
+            .instructions
+            .iter()
+            .filter(|it| !it.is_global && it.op != Op::Line);
+        binary.mentioned = code.flat_map(|it| it.operands.iter().copied()).collect();
         let provenance = provenance.unwrap_or_default();
         for id in provenance.false_zeros {
             let own = binary.decorations.entry((id, None)).or_default();
@@ -345,14 +352,5 @@ impl Binary {
             .any(|&it| self.decoration(ty, None, it).is_some());
         let names = [self.name(ty, None), self.name(variable.id, None)];
         Ok(names[usize::from(!is_block || names[0].is_empty())])
-    }
-
-    /// Each word that a function of the module has as an operand, which its variables are among.
-    pub fn mentioned(&self) -> HashSet<Id> {
-        let code = self
-            .instructions
-            .iter()
-            .filter(|it| !it.is_global && it.op != Op::Line);
-        code.flat_map(|it| it.operands.iter().copied()).collect()
     }
 }

@@ -38,8 +38,7 @@ impl<'b> Lowering<'b, '_> {
         use StorageClass::{PushConstant, StorageBuffer, Uniform, UniformConstant};
         let binary = self.binary;
         let mut variables = binary.variables(&[Uniform, UniformConstant, StorageBuffer]);
-        let mentioned = binary.mentioned();
-        variables.sort_by_key(|it| !mentioned.contains(&it.id));
+        variables.sort_by_key(|it| !binary.mentioned.contains(&it.id));
         let stated = |it: &Instruction| binary.decoration(it.id, None, Decoration::Binding);
         let named = self.linkage.bindings.values().copied();
         let mut taken: BTreeSet<_> = variables

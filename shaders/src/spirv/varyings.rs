@@ -69,7 +69,6 @@ struct Wish {
 impl<'b> Lowering<'b, '_> {
     pub(super) fn place_varyings(&mut self, entry: &Entry) -> Result<()> {
         let own: HashSet<_> = entry.variables.iter().collect();
-        let mentioned = self.binary.mentioned();
         for class in [StorageClass::Input, StorageClass::Output] {
             let mut wishes = Vec::new();
             for variable in self
@@ -91,7 +90,9 @@ impl<'b> Lowering<'b, '_> {
                 _ => Role::Color,
             };
             // What the shader never mentions must not crowd out what it does, but an attribute keeps its turn.
-            wishes.sort_by_key(|it| role != Role::Attribute && !mentioned.contains(&it.key.0));
+            wishes.sort_by_key(|it| {
+                role != Role::Attribute && !self.binary.mentioned.contains(&it.key.0)
+            });
             self.grant(wishes, role);
         }
         Ok(())

@@ -5,15 +5,7 @@ use std::ops::Range;
 
 use naga::{Expression, Handle, Literal, ScalarKind};
 
-use crate::words::words;
-
-type Token<'t> = (usize, &'t str);
-
-fn tokens(text: &str) -> Vec<Token<'_>> {
-    let is_blank =
-        |word: &str| word.trim().is_empty() || word.starts_with("//") || word.starts_with("/*");
-    words(text).filter(|it| !is_blank(it.1)).collect()
-}
+use crate::words::{Token, tokens};
 
 fn joined(tokens: &[Token<'_>]) -> String {
     tokens.iter().map(|it| it.1).collect()
