@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::log::Log;
 use super::memory::Memory;
-use super::op::Code;
 use super::simd::{Event, Simd, Surroundings};
 use super::tally::Tally;
 use super::turns::Turns;
 use super::wave::Wave;
-use super::{Cause, Needs, Occupancy, Parameters, Profile};
+use super::{Cause, Needs, Occupancy, Op, Parameters, Profile};
 
 /// Counts a work-group's wavefronts.
 #[derive(Default)]
@@ -21,7 +20,7 @@ struct Group {
 }
 
 pub(super) struct Model {
-    pub parameters: Parameters,
+    parameters: Parameters,
     occupancy: Occupancy,
     simds: Vec<Simd>,
     /// When each SIMD with work has its next turn. An entry that it no longer agrees with is stale.
@@ -66,24 +65,19 @@ impl Model {
         self.occupancy = Occupancy::of(needs, &self.parameters);
     }
 
-    /// How many wavefronts fit on the chip.
-    pub fn capacity(&self) -> u64 {
-        u64::from(self.occupancy.wavefronts * self.parameters.compute_units)
-    }
-
     fn simds_of(&self, unit: usize) -> Range<usize> {
         let each = self.parameters.simds as usize;
         unit * each..(unit + 1) * each
     }
 
     /// Runs until a compute unit has room for a work-group, and starts it there.
-    pub fn admit(&mut self, logs: Vec<Log>, code: &Code) {
+    pub fn admit(&mut self, logs: Vec<Log>, ops: &[Op]) {
         let count = self.loads.len();
         let unit = loop {
             let mut units = (self.next_unit..count).chain(0..self.next_unit);
             match units.find(|&unit| self.loads[unit] < self.occupancy.work_groups) {
                 Some(unit) => break unit,
-                None => self.run_until_a_group_leaves(code),
+                None => self.run_until_a_group_leaves(ops),
             }
         };
         (self.loads[unit], self.next_unit) = (self.loads[unit] + 1, (unit + 1) % count);
@@ -105,7 +99,7 @@ impl Model {
             let index = emptiest.expect("a compute unit has a SIMD");
             self.log_bytes += log.bytes();
             let mut wave = Wave::new(log, group, self.simds[index].free_slot(), start);
-            wave.look_ahead(&code.ops);
+            wave.look_ahead(ops);
             self.simds[index].waves.push(wave);
             self.wake(index, start);
         }
@@ -122,7 +116,7 @@ impl Model {
         }
     }
 
-    fn run_until_a_group_leaves(&mut self, code: &Code) {
+    fn run_until_a_group_leaves(&mut self, ops: &[Op]) {
         let before = self.unused_groups.len();
         while self.unused_groups.len() == before {
             let Some((now, index)) = self.turns.pop() else {
@@ -133,7 +127,7 @@ impl Model {
             if simd.next_turn == Some(now) {
                 let mut around = Surroundings {
                     parameters: &self.parameters,
-                    ops: &code.ops,
+                    ops,
                     memory: &mut self.memory,
                     tally: &mut self.tally,
                     events: &mut self.events,
@@ -187,9 +181,9 @@ impl Model {
         }
     }
 
-    pub fn finish(mut self, code: &Code) -> Profile {
+    pub fn finish(mut self, ops: &[Op]) -> Profile {
         while self.unused_groups.len() < self.groups.len() {
-            self.run_until_a_group_leaves(code);
+            self.run_until_a_group_leaves(ops);
         }
         let used = || self.simds.iter().filter(|simd| simd.has_had_work);
         let mut units: Vec<_> = used().map(|simd| simd.place[0]).collect();
@@ -207,6 +201,6 @@ impl Model {
             ..Profile::default()
         };
         self.tally
-            .complete(profile, &accounts, &code.ops, self.parameters.chip)
+            .complete(profile, &accounts, ops, self.parameters.chip)
     }
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::patterns::{self, Line};
-use super::{Needs, Op, Parameters, State, Timer};
+use super::replay::News;
+use super::{Needs, Occupancy, Op, Parameters, State, Timer};
 use crate::memory::access::{Space, Touch};
 use wavestep_job::addresses::SCRATCH;
 
-/// The most that the logs of the wavefronts on the chip may take together.
+/// The most that the logs of the wavefronts on the chip may take together, and those of one work-group.
 pub(super) const MAX_BYTES: usize = 1 << 30;
 
 /// The memory that one instruction touched.
@@ -41,15 +42,20 @@ impl Log {
 pub(crate) struct Logger<'a> {
     timer: &'a Timer,
     needs: Needs,
+    /// How many wavefronts fit on the chip.
+    capacity: u64,
     logs: Vec<Log>,
 }
 
 impl<'a> Logger<'a> {
     pub fn new(timer: &'a Timer, needs: Needs) -> Self {
-        timer.state().chip.expect(&needs);
+        let mut state = timer.state();
+        state.replay.tell(News::Needs(needs));
+        let each = Occupancy::of(&needs, &state.parameters).wavefronts;
         Self {
             timer,
             needs,
+            capacity: u64::from(each * state.parameters.compute_units),
             logs: Vec::new(),
         }
     }
@@ -73,18 +79,20 @@ impl<'a> Logger<'a> {
     ) {
         let index = self.index_of(wave);
         let State {
-            chip,
-            code,
+            parameters,
+            replay,
+            pieces,
+            ops,
             has_overflowed,
         } = &mut *self.timer.state();
-        let piece = code.pieces.entry(key).or_insert_with(|| {
-            let first = code.ops.len() as u32;
-            code.ops.extend(describe(&chip.parameters));
-            first..code.ops.len() as u32
+        let piece = pieces.entry(key).or_insert_with(|| {
+            let (first, new) = (*ops, describe(parameters));
+            *ops += new.len() as u32;
+            replay.tell(News::Ops(new));
+            first..*ops
         });
         self.logs[index].pieces.push(piece.clone());
-        let bytes: usize = self.logs.iter().map(Log::bytes).sum();
-        *has_overflowed |= chip.log_bytes + bytes > MAX_BYTES;
+        *has_overflowed |= self.logs.iter().map(Log::bytes).sum::<usize>() > MAX_BYTES;
         if *has_overflowed {
             self.logs.clear();
         }
@@ -107,8 +115,9 @@ impl<'a> Logger<'a> {
     fn access(&mut self, (wave, issue): (u64, u64), touches: &[Touch], texels: &[u64]) {
         let index = self.index_of(wave);
         let state = self.timer.state();
-        let (log, chip) = (&mut self.logs[index], &state.chip);
-        let (first, parameters) = (log.lines.len(), &chip.parameters);
+        let log = &mut self.logs[index];
+        let first = log.lines.len();
+        let parameters = &state.parameters;
         let mut access = Access {
             issue,
             ..Access::default()
@@ -122,7 +131,7 @@ impl<'a> Logger<'a> {
                 }
                 Space::Device(address) => address,
                 // A wavefront takes over the scratch memory of one that has ended.
-                Space::Scratch => SCRATCH + wave % chip.capacity() * self.needs.scratch_bytes,
+                Space::Scratch => SCRATCH + wave % self.capacity * self.needs.scratch_bytes,
             };
             access.address_cycles += patterns::address_cycles(touch, parameters);
             patterns::add_lines(&mut log.lines, first, touch, base);
@@ -137,13 +146,11 @@ impl<'a> Logger<'a> {
     }
 
     pub fn end_group(&mut self) {
-        let State {
-            chip,
-            code,
-            has_overflowed,
-        } = &mut *self.timer.state();
-        if !*has_overflowed {
-            chip.admit(std::mem::take(&mut self.logs), code);
+        let mut state = self.timer.state();
+        if !state.has_overflowed {
+            state
+                .replay
+                .tell(News::Group(std::mem::take(&mut self.logs)));
         }
     }
 }

@@ -13,12 +13,16 @@ mod op;
 mod parameters;
 mod patterns;
 mod profile;
+mod replay;
 mod simd;
 mod tally;
 mod turns;
 mod wave;
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 pub(crate) use log::Logger;
 pub(crate) use occupancy::Needs;
@@ -34,9 +38,12 @@ use crate::Error;
 pub struct Timer(Mutex<State>);
 
 struct State {
-    chip: chip::Model,
-    code: op::Code,
-    /// Whether the logs outgrew [`log::MAX_BYTES`].
+    parameters: Parameters,
+    replay: replay::Replay,
+    /// The ops of each straight-line piece of the program that has been reached, and how many those are.
+    pieces: FxHashMap<(u64, usize), Range<u32>>,
+    ops: u32,
+    /// Whether one work-group's logs outgrew [`log::MAX_BYTES`].
     has_overflowed: bool,
 }
 
@@ -44,8 +51,10 @@ impl Timer {
     /// An idle chip with cold caches. With `keeps_timeline`, it fills [`Profile::timeline`].
     pub fn new(parameters: Parameters, keeps_timeline: bool) -> Self {
         Self(Mutex::new(State {
-            chip: chip::Model::new(parameters, keeps_timeline),
-            code: op::Code::default(),
+            replay: replay::Replay::new(parameters.clone(), keeps_timeline),
+            parameters,
+            pieces: FxHashMap::default(),
+            ops: 0,
             has_overflowed: false,
         }))
     }
@@ -57,12 +66,12 @@ impl Timer {
     /// Lets every wavefront end. Fails if those that were on the chip together ran too long.
     pub fn finish(self) -> Result<Profile, Error> {
         let state = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if state.has_overflowed {
-            return Err(Error(format!(
+        let profile = state.replay.finish().filter(|_| !state.has_overflowed);
+        profile.ok_or_else(|| {
+            Error(format!(
                 "its wavefronts run too long to be timed: their logs pass the limit of {} MiB",
                 log::MAX_BYTES >> 20
-            )));
-        }
-        Ok(state.chip.finish(&state.code))
+            ))
+        })
     }
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 /// What an instruction competes for. A SIMD issues one of each kind at a time, from different wavefronts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unit {
@@ -108,11 +106,4 @@ impl Op {
         let wait = &mut self.waits[counter as usize];
         *wait = most.min(*wait);
     }
-}
-
-/// The straight-line pieces of a program that have been reached.
-#[derive(Default)]
-pub(super) struct Code {
-    pub ops: Vec<Op>,
-    pub pieces: FxHashMap<(u64, usize), Range<u32>>,
 }
