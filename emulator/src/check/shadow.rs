@@ -12,15 +12,9 @@ const WORDS: usize = 16;
 
 /// One bit for each register, in a numbering of the family's choice.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RegisterSet([u64; WORDS]);
+struct RegisterSet([u64; WORDS]);
 
 impl RegisterSet {
-    pub fn all_but(written: impl Iterator<Item = usize>) -> Self {
-        let mut set = Self([u64::MAX; WORDS]);
-        written.for_each(|register| set.put(register, false));
-        set
-    }
-
     fn has(&self, register: usize) -> bool {
         (self.0.get(register / 64)).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
@@ -28,6 +22,31 @@ impl RegisterSet {
     fn put(&mut self, register: usize, is_member: bool) {
         if let Some(word) = self.0.get_mut(register / 64) {
             *word = *word & !(1 << (register % 64)) | u64::from(is_member) << (register % 64);
+        }
+    }
+}
+
+/// The registers that a wavefront starts without.
+pub(crate) struct Unwritten {
+    set: RegisterSet,
+    lanes: Box<[u64]>,
+}
+
+impl Unwritten {
+    /// Of those numbered below `count`.
+    pub fn all_but(count: usize, written: impl Iterator<Item = usize>) -> Self {
+        let mut set = RegisterSet([u64::MAX; WORDS]);
+        written.for_each(|register| set.put(register, false));
+        let lanes = (0..count)
+            .map(|it| if set.has(it) { u64::MAX } else { 0 })
+            .collect();
+        Self { set, lanes }
+    }
+
+    pub fn none(count: usize) -> Self {
+        Self {
+            set: RegisterSet::default(),
+            lanes: vec![0; count].into(),
         }
     }
 }
@@ -71,6 +90,26 @@ impl Footprint {
     pub fn write(&mut self, register: usize, is_scalar: bool) {
         self.part(register, is_scalar).writes |= 1 << (register % 64);
     }
+
+    pub fn forget_write(&mut self, register: usize) {
+        self.part(register, false).writes &= !(1 << (register % 64));
+    }
+
+    pub fn reads(&self, are_scalar: bool) -> impl Iterator<Item = usize> {
+        self.registers(are_scalar, |it| it.reads)
+    }
+
+    pub fn writes(&self, are_scalar: bool) -> impl Iterator<Item = usize> {
+        self.registers(are_scalar, |it| it.writes)
+    }
+
+    fn registers(&self, are_scalar: bool, bits: fn(&Part) -> u64) -> impl Iterator<Item = usize> {
+        let parts = self
+            .0
+            .iter()
+            .filter(move |it| (it.always != 0) == are_scalar);
+        parts.flat_map(move |it| each_lane(bits(it)).map(|bit| 64 * it.word + bit))
+    }
 }
 
 /// What is known of a register that has been given undefined bits.
@@ -84,10 +123,9 @@ struct PartlyUndefined<O> {
 /// One wavefront's registers. `O` says where an undefined value came from.
 #[derive(Debug)]
 pub(crate) struct Shadows<O> {
-    /// Those with any undefined bit.
+    /// The others have no undefined bit. Host code leaves one here after it has defined it.
     tainted: RegisterSet,
-    /// Those of them whose entry in `lanes` holds. The others have undefined bits in every lane.
-    partial: RegisterSet,
+    /// The lanes that have undefined bits.
     lanes: Box<[[u64; 64]; WORDS]>,
     /// Those whose entry in `details` holds. The undefined bits of the others are their own.
     derived: RegisterSet,
@@ -98,7 +136,6 @@ impl<O> Default for Shadows<O> {
     fn default() -> Self {
         Self {
             tainted: RegisterSet::default(),
-            partial: RegisterSet::default(),
             lanes: Box::new([[0; 64]; WORDS]),
             derived: RegisterSet::default(),
             details: Vec::new(),
@@ -107,10 +144,16 @@ impl<O> Default for Shadows<O> {
 }
 
 impl<O: Clone> Shadows<O> {
-    pub fn reset(&mut self, unwritten: &RegisterSet) {
-        self.tainted = *unwritten;
-        self.partial = RegisterSet::default();
+    pub fn reset(&mut self, unwritten: &Unwritten) {
+        self.tainted = unwritten.set;
+        self.all_lanes()[..unwritten.lanes.len()].copy_from_slice(&unwritten.lanes);
         self.derived = RegisterSet::default();
+    }
+
+    /// For host code, which only takes lanes away.
+    #[inline(always)]
+    pub fn all_lanes(&mut self) -> &mut [u64] {
+        self.lanes.as_flattened_mut()
     }
 
     /// Whether code with this footprint neither reads an undefined bit nor overwrites one.
@@ -131,7 +174,7 @@ impl<O: Clone> Shadows<O> {
             let word = part.word % WORDS;
             let suspects = each_lane(part.reads & self.tainted.0[word]);
             let is_met =
-                move |&bit: &usize| self.tainted_lanes(word, bit) & (lanes | part.always) != 0;
+                move |&bit: &usize| self.lanes[word][bit % 64] & (lanes | part.always) != 0;
             suspects.filter(is_met).map(move |bit| 64 * word + bit)
         })
     }
@@ -157,18 +200,12 @@ impl<O: Clone> Shadows<O> {
     fn define_word(&mut self, word: usize, registers: u64, lanes: u64) {
         let written = registers & self.tainted.0[word];
         let mut left = 0;
-        for bit in each_lane(if lanes == u64::MAX { 0 } else { written }) {
-            let rest = self.tainted_lanes(word, bit) & !lanes;
-            self.lanes[word][bit % 64] = rest;
-            left |= u64::from(rest != 0) << bit;
+        for bit in each_lane(written) {
+            let rest = &mut self.lanes[word][bit % 64];
+            *rest &= !lanes;
+            left |= u64::from(*rest != 0) << bit;
         }
-        self.partial.0[word] |= left;
         self.tainted.0[word] &= !written | left;
-    }
-
-    #[inline(always)]
-    fn tainted_lanes(&self, word: usize, bit: usize) -> u64 {
-        self.lanes[word][bit % 64] | (self.partial.0[word] >> bit & 1).wrapping_sub(1)
     }
 
     /// The lanes of a register that have undefined bits.
@@ -177,7 +214,7 @@ impl<O: Clone> Shadows<O> {
         if !self.tainted.has(register) {
             return 0;
         }
-        self.tainted_lanes(register / 64, register % 64)
+        self.lanes[register / 64][register % 64]
     }
 
     fn detail(&self, register: usize) -> Option<&PartlyUndefined<O>> {
@@ -230,7 +267,7 @@ impl<O: Clone> Shadows<O> {
         }
         let origin = origin.cloned();
         self.details[register] = Some(PartlyUndefined { bits, origin });
-        for set in [&mut self.tainted, &mut self.partial, &mut self.derived] {
+        for set in [&mut self.tainted, &mut self.derived] {
             set.put(register, true);
         }
     }

@@ -87,24 +87,39 @@ pub fn reciprocal_root(x: f32) -> f64 {
     root(x).recip()
 }
 
+/// The Taylor series of the cosine in the square of its angle, or with a `first` power of 1 that of
+/// the sine over its angle.
+const fn alternating<const N: usize>(first: usize) -> [f64; N] {
+    let (mut terms, mut n) = ([1.0; N], 1);
+    while n < N {
+        let power = (first + 2 * n) as f64;
+        terms[n] = -terms[n - 1] / (power * (power - 1.0));
+        n += 1;
+    }
+    terms
+}
+
 /// The sine of `turns` whole turns, or with `cosine` their cosine.
+#[inline(always)]
 pub fn sine(turns: f32, cosine: bool) -> f64 {
-    if !turns.is_finite() {
-        return f64::NAN;
-    }
-    if turns.abs() > 256.0 {
-        return cosine.into();
-    }
-    if turns == 0.0 && !cosine {
-        return turns.into();
-    }
-    let quarters = (4.0 * turns).round_ties_even();
-    let angle = TAU * (f64::from(turns) - f64::from(quarters) / 4.0);
-    match (quarters as i32 + i32::from(cosine)) & 3 {
-        0 => libm::sin(angle),
-        1 => libm::cos(angle),
-        2 => 0.0 - libm::sin(angle),
-        _ => -libm::cos(angle),
+    let rounded = 4.0 * f64::from(turns) + ROUNDER;
+    let quarters = rounded.to_bits().wrapping_add(cosine.into());
+    let angle = TAU * (f64::from(turns) - (rounded - ROUNDER) / 4.0);
+    let odd = angle * polynomial(angle * angle, const { alternating::<8>(1) });
+    let even = polynomial(angle * angle, const { alternating::<10>(0) });
+    let size = if quarters & 1 == 0 { odd } else { even };
+    let result = if quarters & 2 == 0 { size } else { 0.0 - size };
+    let beyond = if turns.is_finite() {
+        cosine.into()
+    } else {
+        f64::NAN
+    };
+    if (turns == 0.0) & !cosine {
+        turns.into()
+    } else if turns.abs() <= 256.0 {
+        result
+    } else {
+        beyond
     }
 }
 

@@ -1,5 +1,6 @@
-//! The operations of a span, in SSA form.
+//! What a routine does: its tests, its branch, and the operations of its spans in SSA form.
 
+use crate::check::shadow::Footprint;
 use crate::exec::rows::Row;
 
 /// A dword for each lane. What inactive lanes hold is of no account.
@@ -245,4 +246,30 @@ pub(super) struct Span {
     pub words: Vec<WordWrite>,
     /// The rings that get an entry, in turn, and whether that is the active lanes or none.
     pub rings: Vec<(u8, bool)>,
+}
+
+/// Goes on only if no register or memory that is read may be never-written, and notes the writes.
+pub(crate) struct Screen<'a> {
+    pub footprint: &'a Footprint,
+    /// Whether each kind of [`Private`] memory may be reached.
+    pub memories: [bool; 2],
+}
+
+/// The end of a routine, which goes one of two ways.
+#[derive(Clone, Copy)]
+pub(crate) struct Branch {
+    /// The pair of words that decides.
+    pub tested: u16,
+    pub is_taken_if_zero: bool,
+    /// What the whole routine counts for.
+    pub instructions: u16,
+}
+
+/// The host code for one part of a routine.
+pub(super) enum Work<'a> {
+    Screen(Screen<'a>),
+    Span(Span),
+    Branch(Branch),
+    /// There is none.
+    Steps,
 }

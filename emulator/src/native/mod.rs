@@ -4,10 +4,14 @@
 //! lanes at a time through the whole run, with the values in host registers. It changes nothing
 //! until every strip has passed every guard, so where one fails, the steps run instead.
 //!
+//! A *routine* is the host code of one block or clause: its spans, its tests for never-written
+//! registers, and its branch, which jumps straight to the next routine once the two are linked. It
+//! returns wherever steps must take over, and can be entered again after those.
+//!
 //! - [`ir`] has the few operations that both families lower to, and [`builder`] makes a span of them.
 //! - [`compose`] spells out the hardware's other operations in those.
 //! - [`schedule`] orders the live ones, and [`x86`] encodes them for AVX2 or AVX-512.
-//! - [`plan`] says which steps a span replaces, once they are hot.
+//! - [`plan`] cuts hot steps into the parts of a routine.
 //! - [`runtime`] holds and calls the code. It alone is `unsafe`, and relies on [`x86`] to check
 //!   each address that a guest computes.
 
@@ -22,11 +26,12 @@ mod x86;
 
 pub(crate) use builder::{Builder, Place};
 pub(crate) use ir::{
-    Binary, EQUAL, GREATER, Kind, LESS, Private, Round, Scalar, ScalarOp, Test, Update, Value,
+    Binary, Branch, EQUAL, GREATER, Kind, LESS, Private, Round, Scalar, ScalarOp, Screen, Test,
+    Update, Value,
 };
 pub(crate) use pad::Ring;
-pub(crate) use plan::{Plan, Planner, Spans};
-pub(crate) use runtime::{Frame, Native};
+pub(crate) use plan::{Part, Plan, Planner, Routine};
+pub(crate) use runtime::{Chain, Frame, Native, Taint};
 
 use crate::{Extension, Options, Translation};
 

@@ -37,6 +37,16 @@ impl Ring {
     pub const DEPTH: usize = 32;
 }
 
+/// Where a branch leads.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(32))]
+pub(super) struct Link {
+    /// The host's address of a routine, or zero.
+    pub code: usize,
+    pub constants: usize,
+    pub node: usize,
+}
+
 /// A load whose window did not have its addresses.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -52,6 +62,15 @@ pub(super) struct Pad {
     /// The host's address and the size of LDS, and of scratch memory.
     pub private: [[usize; 2]; 2],
     pub rings: usize,
+    /// The address of each register's never-written lanes.
+    pub tainted_lanes: usize,
+    /// Not zero where LDS, or scratch memory, may have never-written bits.
+    pub tainted_memories: [u64; 2],
+    /// The address of the two [`Link`]s of each node, and the current node.
+    pub links: usize,
+    pub node: usize,
+    /// How many more instructions may end in a link.
+    pub room: u64,
     /// A span writes to these, and in the end exchanges them for the wavefront's rows.
     pub rows: [Spare; MAX_ROWS],
     pub scalars: [u64; MAX_NODES],
@@ -69,6 +88,11 @@ impl Pad {
         Box::new(Self {
             private: [[0; 2]; 2],
             rings: 0,
+            tainted_lanes: 0,
+            tainted_memories: [0; 2],
+            links: 0,
+            node: 0,
+            room: 0,
             rows: std::array::from_fn(|_| spare()),
             scalars: [0; _],
             windows: [Window::default(); _],

@@ -1,4 +1,4 @@
-//! Lowers the steps of a hot clause to spans, for [`crate::native`].
+//! Lowers the steps of a hot clause to a routine, for [`crate::native`].
 //!
 //! A step with no [`Meaning`], or whose opcode is not here, stays a step. The tests hold what is
 //! here to the same bits.
@@ -19,7 +19,7 @@ use crate::memory::transfer::Action;
 use crate::native::Kind::{Float, Signed, Unsigned};
 use crate::native::{
     Binary, Builder, EQUAL, GREATER, Host, Kind, LESS, Native, Place, Planner, Private, Round,
-    Scalar, ScalarOp, Spans, Test, Update, Value,
+    Routine, Scalar, ScalarOp, Test, Update, Value,
 };
 
 /// What a step does.
@@ -76,9 +76,14 @@ pub(super) enum Meaning {
     },
 }
 
-pub(super) fn spans(piece: &Piece, variant: &Variant, host: Host, native: &mut Native) -> Spans {
+pub(super) fn routine(
+    piece: &Piece,
+    variant: &Variant,
+    host: Host,
+    native: &mut Native,
+) -> Routine {
     let count = piece.steps.len();
-    let mut planner = Planner::new(native, host, Mask::Active.word(), count);
+    let mut planner = Planner::new(Mask::Active.word());
     let lower = |builder: &mut Builder, step: usize| {
         Lowering { builder, variant }.step(piece.meanings[step].as_ref()?)
     };
@@ -94,7 +99,7 @@ pub(super) fn spans(piece: &Piece, variant: &Variant, host: Host, native: &mut N
         |steps| steps,
         |steps, row| steps.end < count || row.0 >= first_kept.0,
     );
-    planner.finish()
+    planner.finish(native, host)
 }
 
 /// How an opcode compares its first two sources, or its only one with zero.

@@ -1,6 +1,7 @@
 //! Runs wavefronts on one thread, a CF instruction at a time.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::check::{Uninitialized, Watchers};
@@ -16,7 +17,7 @@ use crate::exec::problem::{Findings, Problem, Verdict};
 use crate::exec::rows::JUNK;
 use crate::exec::scheduler::{Exit, Machine, Wavefront};
 use crate::memory::access::Context;
-use crate::native::Frame;
+use crate::native::{Frame, Part, Taint};
 use crate::timing::Logger;
 use crate::{Finding, FindingKind, Status};
 use wavestep_job::Group;
@@ -266,7 +267,7 @@ impl<'a> Executor<'a> {
     fn run(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
         let is_clear = self.uninitialized.pass(&piece.summary, wave);
         if is_clear && self.context.touches.is_none() {
-            self.run_steps(piece, wave)?;
+            self.run_unwatched(piece, wave)?;
         } else {
             let was_followed = self.context.touches.is_some();
             self.context.touches.get_or_insert_default();
@@ -278,32 +279,45 @@ impl<'a> Executor<'a> {
     }
 
     #[inline(always)]
-    fn run_steps(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
+    fn run_unwatched(&mut self, piece: &Piece, wave: &mut Wave) -> Result<(), Status> {
         let (variant, launch) = (&self.setup.variant, &self.setup.launch);
         let mut code = self.code.borrow_mut();
-        let spans = (piece.plan).spans(variant.host, |host| {
-            lower::spans(piece, variant, host, &mut code.native)
-        });
+        let translate = |host| lower::routine(piece, variant, host, &mut code.native);
+        let Some(routine) = piece.plan.count(variant.host, translate) else {
+            return self.run_steps(piece, 0..piece.steps.len(), wave);
+        };
         let mut position = 0;
-        while let Some(step) = piece.steps.get(position) {
-            if let Some(&Some((span, end))) = spans.get(position) {
-                let lds_words = self.context.lds.len().min(wave.lds_limit as usize / 4);
-                let frame = Frame {
-                    rows: &mut wave.rows,
-                    words: wave.masks.words(),
-                    rings: &mut [],
-                    lds: &mut self.context.lds[..lds_words],
-                    scratch: &mut [],
-                };
-                if code.native.run(span, frame, launch) {
-                    position = end as usize;
-                    continue;
-                }
-            }
-            if let Err(problem) = step(wave, &mut self.context) {
-                self.record_step(problem, piece, position, wave)?;
+        while position < routine.parts.len() {
+            let lds_words = self.context.lds.len().min(wave.lds_limit as usize / 4);
+            let frame = Frame {
+                rows: &mut wave.rows,
+                words: wave.masks.words(),
+                rings: &mut [],
+                lds: &mut self.context.lds[..lds_words],
+                scratch: &mut [],
+                taint: Taint::default(),
+                chain: None,
+            };
+            position = code.native.run(routine, position, frame, launch);
+            if let Some(Part::Steps(steps)) = routine.parts.get(position) {
+                self.run_steps(piece, steps.clone(), wave)?;
             }
             position += 1;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run_steps(
+        &mut self,
+        piece: &Piece,
+        steps: Range<usize>,
+        wave: &mut Wave,
+    ) -> Result<(), Status> {
+        for position in steps {
+            if let Err(problem) = piece.steps[position](wave, &mut self.context) {
+                self.record_step(problem, piece, position, wave)?;
+            }
         }
         Ok(())
     }

@@ -14,6 +14,7 @@
 mod access;
 mod block;
 mod check;
+mod executor;
 mod inspect;
 mod lower;
 mod mode;

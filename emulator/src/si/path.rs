@@ -17,12 +17,13 @@ use super::check::{History, Lookahead, Suspect};
 use super::mode::Mode;
 use super::wave::Wave;
 use crate::device::code_cache::CodeCache;
+use crate::native::Chain;
 
 /// The graph is forgotten when its visits cover this many instructions, which bounds its memory.
 const MAX_INSTRUCTIONS: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct VisitId(u32);
+pub(super) struct VisitId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Start {
@@ -50,6 +51,8 @@ pub(super) struct Paths<'a> {
     code: &'a RefCell<CodeCache>,
     /// The visits that lead on to another.
     linked: Vec<VisitId>,
+    /// The same links, for host code.
+    pub chain: Chain,
     instructions: usize,
     lookahead: Lookahead,
     /// Whether any block so far has an LDS write that may be outstanding at a barrier.
@@ -66,6 +69,7 @@ impl<'a> Paths<'a> {
             blocks: FxHashMap::default(),
             code,
             linked: Vec::new(),
+            chain: Chain::default(),
             instructions: 0,
             lookahead: Lookahead::default(),
             has_early_barrier: false,
@@ -75,14 +79,19 @@ impl<'a> Paths<'a> {
 
     #[inline(always)]
     pub fn visit(&mut self, id: VisitId) -> &mut Visit {
-        &mut self.visits[id.0 as usize]
+        &mut self.visits[id.0]
+    }
+
+    #[inline(always)]
+    pub fn block_and_chain(&mut self, id: VisitId) -> (&Block, &mut Chain) {
+        (&self.visits[id.0].block, &mut self.chain)
     }
 
     /// Where `wave` goes after the visit `from`, if one has gone there before.
     #[inline(always)]
     pub fn follow(&self, from: VisitId, wave: &Wave) -> Option<VisitId> {
         let start = Self::start(wave);
-        let mut links = self.visits[from.0 as usize].next.iter().flatten();
+        let mut links = self.visits[from.0].next.iter().flatten();
         links.find_map(|&(known, id)| (known == start).then_some(id))
     }
 
@@ -132,6 +141,7 @@ impl<'a> Paths<'a> {
         self.known = FxHashMap::default();
         self.blocks = FxHashMap::default();
         self.lookahead = Lookahead::default();
+        self.chain.unlink();
         while let Some(id) = self.linked.pop() {
             self.visit(id).next = [None; 2];
         }
@@ -141,7 +151,7 @@ impl<'a> Paths<'a> {
         // A visit's history takes about as much room as this many instructions.
         self.instructions += visit.block.sites.len() + 8;
         self.visits.push(visit);
-        VisitId(self.visits.len() as u32 - 1)
+        VisitId(self.visits.len() - 1)
     }
 
     fn examine(&mut self, start: Start, mut history: History) -> Result<Visit, Unreadable> {

@@ -107,6 +107,10 @@ impl Assembler {
         self.length += length.unwrap_or_else(|error| panic!("{:?}: {error}", instruction.code()));
     }
 
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
     pub fn label(&mut self) -> Label {
         self.labels.push(usize::MAX);
         Label(self.labels.len() - 1)

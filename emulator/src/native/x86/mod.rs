@@ -1,6 +1,6 @@
-//! Encodes a span for x86-64, with AVX2 or AVX-512.
+//! Encodes a routine for x86-64, with AVX2 or AVX-512.
 //!
-//! The code computes the early scalars, loops over the strips, computes the late scalars, and
+//! A span's code computes the early scalars, loops over the strips, computes the late scalars, and
 //! commits: first the stores, then the rings, the rows and the words.
 
 mod assembler;
@@ -9,6 +9,7 @@ mod masks;
 mod memory;
 mod registers;
 mod relay;
+mod routine;
 mod scalar;
 mod vector;
 
@@ -20,7 +21,6 @@ use iced_x86::Register::{self, *};
 use super::ir::{Span, VectorOp};
 use super::pad::{Pad, Ring, Strip};
 use super::schedule::{Schedule, Task};
-use crate::Extension;
 use crate::exec::lanes::Lanes;
 use crate::exec::rows::Row;
 use assembler::Operand::{Byte, Dword};
@@ -28,6 +28,7 @@ use assembler::{Address, Assembler, Label, put};
 use codes::{Codes, MOVE, STORE};
 use registers::Registers;
 pub(super) use relay::relay;
+pub(super) use routine::compile;
 
 // RAX, RCX and RDX hold nothing from one operation to the next.
 const PAD: Register = RDI;
@@ -45,8 +46,37 @@ const DENORMALS_ARE_ZEROS: u32 = 0x40;
 pub(super) struct Code {
     pub bytes: Vec<u8>,
     pub constants: Vec<Strip>,
-    /// How many rows, words and rings it needs.
-    pub reach: [usize; 3],
+    /// Where each part starts, if a call from there would get any work done.
+    pub entries: Vec<Option<u32>>,
+    pub reach: Reach,
+}
+
+/// How many of each thing code needs its frame to have.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reach {
+    pub rows: usize,
+    pub words: usize,
+    pub rings: usize,
+    pub tainted_lanes: usize,
+}
+
+impl Reach {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            rows: self.rows.max(other.rows),
+            words: self.words.max(other.words),
+            rings: self.rings.max(other.rings),
+            tainted_lanes: self.tainted_lanes.max(other.tainted_lanes),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_within(self, other: Self) -> bool {
+        (self.rows <= other.rows)
+            & (self.words <= other.words)
+            & (self.rings <= other.rings)
+            & (self.tainted_lanes <= other.tainted_lanes)
+    }
 }
 
 /// Code for rare cases, which goes after the rest.
@@ -59,37 +89,12 @@ struct Emitter<'s> {
     is_wide: bool,
     code: Assembler,
     constants: Vec<Strip>,
-    reach: [usize; 3],
+    reach: Reach,
     registers: Registers,
     asides: Vec<(Label, Aside<'s>)>,
     /// Where a guard goes when it fails.
     failure: Label,
     next_window: usize,
-}
-
-/// `next_window` says which of the pad's windows the next load takes.
-pub(super) fn compile(span: &Span, extension: Extension, next_window: &mut usize) -> Code {
-    let (schedule, mut code) = (&Schedule::new(span), Assembler::new());
-    let is_wide = extension == Extension::Avx512;
-    let mut emitter = Emitter {
-        span,
-        schedule,
-        is_wide,
-        failure: code.label(),
-        code,
-        constants: Vec::new(),
-        reach: [0; 3],
-        registers: Registers::new(span, schedule, if is_wide { 32 } else { 16 }),
-        asides: Vec::new(),
-        next_window: *next_window,
-    };
-    emitter.function();
-    *next_window = emitter.next_window;
-    Code {
-        bytes: emitter.code.finish(),
-        constants: emitter.constants,
-        reach: emitter.reach,
-    }
 }
 
 fn in_pad(offset: usize) -> Address {
@@ -101,24 +106,22 @@ fn at(base: Register, offset: usize) -> Address {
 }
 
 impl<'s> Emitter<'s> {
-    fn function(&mut self) {
-        for (to, argument) in [(CONSTANTS, RSI), (ROWS, RDX), (WORDS, RCX)] {
-            put!(self.code, Mov_r64_rm64, to, argument);
-        }
+    /// `leave` is where the steps take over.
+    fn span(&mut self, span: &'s Span, schedule: &'s Schedule, leave: Label) {
+        (self.span, self.schedule) = (span, schedule);
+        self.registers = Registers::new(span, schedule, if self.is_wide { 32 } else { 16 });
+        self.failure = self.aside(move |this| {
+            this.set_mode(DEFAULT_MODE);
+            this.code.jump(Jmp_rel32_64, leave);
+        });
         self.set_mode(DEFAULT_MODE | DENORMALS_ARE_ZEROS);
         self.scalars(false);
-        if !self.schedule.tasks.is_empty() {
+        if !schedule.tasks.is_empty() {
             self.strips();
         }
         self.scalars(true);
         self.commit();
-        self.leave(true);
-        self.code.place(self.failure);
-        self.leave(false);
-        while let Some((label, aside)) = self.asides.pop() {
-            self.code.place(label);
-            aside(self);
-        }
+        self.set_mode(DEFAULT_MODE);
     }
 
     fn set_mode(&mut self, mode: u32) {
@@ -127,16 +130,14 @@ impl<'s> Emitter<'s> {
         }
     }
 
-    fn leave(&mut self, has_run: bool) {
-        self.set_mode(DEFAULT_MODE);
-        put!(self.code, Mov_rm64_imm32, RAX, Dword(has_run.into()));
-        self.code.put(VEX_Vzeroupper, &[], Option::None);
-        self.code.put(Retnq, &[], Option::None);
-    }
-
     fn aside(&mut self, code: impl FnOnce(&mut Self) + 's) -> Label {
         let label = self.code.label();
-        self.asides.push((label, Box::new(code)));
+        let now = (self.span, self.schedule, self.failure);
+        let later = move |this: &mut Self| {
+            (this.span, this.schedule, this.failure) = now;
+            code(this);
+        };
+        self.asides.push((label, Box::new(later)));
         label
     }
 
@@ -164,7 +165,7 @@ impl<'s> Emitter<'s> {
 
     /// Where the pointer to a row is.
     fn row_pointer(&mut self, row: Row) -> Address {
-        self.reach[0] = self.reach[0].max(usize::from(row.0) + 1);
+        self.reach.rows = self.reach.rows.max(usize::from(row.0) + 1);
         at(ROWS, size_of::<usize>() * usize::from(row.0))
     }
 
@@ -180,7 +181,7 @@ impl<'s> Emitter<'s> {
     }
 
     fn words(&mut self, first: u16, count: usize) -> Address {
-        self.reach[1] = self.reach[1].max(usize::from(first) + count);
+        self.reach.words = self.reach.words.max(usize::from(first) + count);
         at(WORDS, 4 * usize::from(first))
     }
 
@@ -321,7 +322,7 @@ impl<'s> Emitter<'s> {
             self.words(self.span.active, 2)
         );
         for &(ring, has_lanes) in &self.span.rings {
-            self.reach[2] = self.reach[2].max(usize::from(ring) + 1);
+            self.reach.rings = self.reach.rings.max(usize::from(ring) + 1);
             let field = |offset| at(RDX, size_of::<Ring>() * usize::from(ring) + offset);
             let (count, entries) = (
                 field(offset_of!(Ring, count)),

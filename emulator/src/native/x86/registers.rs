@@ -15,6 +15,7 @@ use crate::native::schedule::Schedule;
 /// Three hold nothing from one operation to the next, and with AVX2 one has the inactive lanes.
 const RESERVED: usize = 4;
 
+#[derive(Default)]
 pub(super) struct Registers {
     held: Vec<Option<Value>>,
     /// For each vector, the positions of the tasks that read it.

@@ -9,7 +9,7 @@ use wavestep_isa::si::AtomicOp;
 
 use crate::FindingKind;
 use crate::check::excuses::Excuses;
-use crate::check::shadow::{Footprint, MemoryShadow, RegisterSet, Shadows};
+use crate::check::shadow::{Footprint, MemoryShadow, Shadows, Unwritten};
 use crate::check::taint::{Bits, all_if, upward};
 use crate::exec::lanes::each_lane;
 use crate::exec::problem::Problem;
@@ -91,7 +91,7 @@ struct WaveShadows {
 pub(in crate::r600) struct Uninitialized<'a> {
     excuses: Excuses<'a>,
     /// The rows that a wavefront starts without.
-    unwritten: RegisterSet,
+    unwritten: Unwritten,
     waves: Vec<WaveShadows>,
     lds: MemoryShadow<Origin>,
 }
@@ -102,9 +102,10 @@ impl<'a> Uninitialized<'a> {
         // Other checks report a read of anything but a register before its write.
         let others = (0..rows::gpr(0, Channel::X).0).map(Row);
         let written = others.chain(setup.initialized());
-        let mut unwritten = RegisterSet::all_but(written.map(|row| row.0.into()));
+        let count = rows::gpr(setup.variant.gprs, Channel::X).0.into();
+        let mut unwritten = Unwritten::all_but(count, written.map(|row| row.0.into()));
         if excuses.cover_everything() {
-            unwritten = RegisterSet::default();
+            unwritten = Unwritten::none(count);
             excuses.follows_memory = false;
         }
         Self {

@@ -10,7 +10,7 @@ use super::shadow::{Origin, Source, number};
 use super::taint::spreads;
 use super::waits::indexed_operands;
 use crate::check::shadow::Footprint;
-use crate::si::block::Site;
+use crate::si::block::{Block, Site};
 use crate::si::mode::Mode;
 use crate::si::wave::Declared;
 
@@ -36,6 +36,8 @@ pub(in crate::si) struct Spread {
     pub inputs: SmallVec<[usize; 4]>,
     /// `None` where that depends on values, or may be a finding.
     pub(super) outputs: Option<Vec<Flow>>,
+    /// It writes the registers that are no outputs.
+    pub defined: Footprint,
 }
 
 /// An undefined register, and where its value was first read.
@@ -48,13 +50,20 @@ pub(super) struct Flow {
 
 impl Spread {
     pub fn new(
-        sites: &[(Site, Range<usize>)],
+        block: &Block,
+        segment: &Segment,
         declared: Declared,
         inputs: SmallVec<[usize; 4]>,
     ) -> Self {
+        let outputs = Self::follow(&block.sites[segment.sites.clone()], declared, &inputs);
+        let mut defined = segment.footprint.clone();
+        for flow in outputs.iter().flatten() {
+            defined.forget_write(flow.register);
+        }
         Self {
-            outputs: Self::follow(sites, declared, &inputs),
             inputs,
+            outputs,
+            defined,
         }
     }
 

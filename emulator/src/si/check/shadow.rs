@@ -17,13 +17,13 @@ use crate::si::block::Site;
 use crate::si::wave::{Declared, Row, Slot, Wave};
 
 /// The instruction that first read an undefined value, and from where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Origin {
     pub site: Site,
     pub source: Source,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Source {
     Register(Register),
     Memory(&'static str),
@@ -39,7 +39,7 @@ impl fmt::Display for Source {
 }
 
 /// VGPRs are numbered from here, so that they share no word of a set with scalar registers.
-const FIRST_VGPR: usize = 192;
+pub(super) const FIRST_VGPR: usize = 192;
 
 /// The number of a single register among a wavefront's shadows.
 pub(super) fn number(declared: Declared, register: Register) -> usize {

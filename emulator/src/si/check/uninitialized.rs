@@ -8,14 +8,15 @@ use smallvec::SmallVec;
 use wavestep_isa::si::{AtomicOp, Encoding, Opcode, Register, Trait};
 
 use super::segment::{Segment, Spread};
-use super::shadow::{Origin, Source, WaveShadows, number};
+use super::shadow::{FIRST_VGPR, Origin, Source, WaveShadows, number};
 use super::waits::indexed_operands;
 use crate::check::excuses::Excuses;
-use crate::check::shadow::{MemoryShadow, RegisterSet, Shadows};
+use crate::check::shadow::{MemoryShadow, Shadows, Unwritten};
 use crate::exec::lanes::each_lane;
 use crate::exec::problem::{Problem, Problems};
 use crate::memory::access::{Space, Touch};
 use crate::memory::transfer::{Action, extend};
+use crate::native::Taint;
 use crate::si::Setup;
 use crate::si::block::{Block, Site};
 use crate::si::wave::Wave;
@@ -46,8 +47,7 @@ fn data_and_address(site: &Site) -> (Registers, Registers) {
 pub(in crate::si) struct Uninitialized<'a> {
     setup: &'a Setup<'a>,
     excuses: Excuses<'a>,
-    /// The registers that a wavefront starts without.
-    unwritten: RegisterSet,
+    unwritten: Unwritten,
     lds: MemoryShadow<Origin>,
     /// The lanes in which the current instruction samples at an undefined place, and why.
     sampled: Option<(u64, Origin)>,
@@ -57,10 +57,11 @@ impl<'a> Uninitialized<'a> {
     pub fn new(setup: &'a Setup<'a>) -> Self {
         let mut excuses = Excuses::new(&setup.launch);
         let written = setup.initialized().flat_map(Register::dwords);
+        let count = FIRST_VGPR + usize::from(setup.variant.declared.vgprs);
         let mut unwritten =
-            RegisterSet::all_but(written.map(|it| number(setup.variant.declared, it)));
+            Unwritten::all_but(count, written.map(|it| number(setup.variant.declared, it)));
         if excuses.cover_everything() {
-            unwritten = RegisterSet::default();
+            unwritten = Unwritten::none(count);
             excuses.follows_memory = false;
         }
         Self {
@@ -101,6 +102,15 @@ impl<'a> Uninitialized<'a> {
             && (shadows.scratch.is_clear() || !segment.may_reach_scratch)
     }
 
+    /// What host code screens segments by.
+    #[inline(always)]
+    pub fn for_host<'s>(&self, shadows: &'s mut WaveShadows) -> Taint<'s> {
+        Taint {
+            memories: [!self.lds.is_clear(), !shadows.scratch.is_clear()],
+            lanes: shadows.registers.all_lanes(),
+        }
+    }
+
     /// Whether a whole block has nothing to do with undefined bits.
     #[inline(always)]
     pub fn is_clear_of(&self, shadows: &WaveShadows, block: &Segment) -> bool {
@@ -130,13 +140,8 @@ impl<'a> Uninitialized<'a> {
         wave: &Wave,
     ) -> bool {
         let lanes = wave.exec();
-        let inputs: SmallVec<_> = registers
-            .undefined_reads(&segment.footprint, lanes)
-            .collect();
-        if wave.mode.skips_vectors()
-            || !inputs
-                .iter()
-                .all(|&it| registers.is_wholly_undefined(it, lanes))
+        let inputs = || registers.undefined_reads(&segment.footprint, lanes);
+        if wave.mode.skips_vectors() || !inputs().all(|it| registers.is_wholly_undefined(it, lanes))
         {
             return false;
         }
@@ -144,11 +149,12 @@ impl<'a> Uninitialized<'a> {
             .spread
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        if spread.inputs != inputs {
+        if !inputs().eq(spread.inputs.iter().copied()) {
             *spread = Spread::new(
-                &block.sites[segment.sites.clone()],
+                block,
+                segment,
                 self.setup.variant.declared,
-                inputs,
+                inputs().collect(),
             );
         }
         let Some(flows) = &spread.outputs else {
@@ -156,8 +162,17 @@ impl<'a> Uninitialized<'a> {
         };
         let origins = flows
             .iter()
-            .map(|it| registers.origin(it.input).unwrap_or(&it.origin).clone());
-        let origins: SmallVec<[_; 4]> = origins.collect();
+            .map(|it| registers.origin(it.input).unwrap_or(&it.origin));
+        // In a loop they mostly are as the last turn left them.
+        let is_steady = flows.iter().zip(origins.clone()).all(|(flow, origin)| {
+            registers.is_wholly_undefined(flow.register, lanes)
+                && registers.origin(flow.register) == Some(origin)
+        });
+        if is_steady {
+            registers.define_writes(&spread.defined, lanes);
+            return true;
+        }
+        let origins: SmallVec<[_; 4]> = origins.cloned().collect();
         registers.define_writes(&segment.footprint, lanes);
         for (flow, origin) in flows.iter().zip(&origins) {
             registers.set(flow.register, lanes, u32::MAX, Some(origin));

@@ -1,4 +1,4 @@
-//! Lowers the instructions of a hot block to spans, for [`crate::native`].
+//! Lowers the instructions of a hot block to a routine, for [`crate::native`].
 //!
 //! An instruction that is not here, or a form of it, keeps its steps. Those say what it means: the
 //! tests hold what is here to the same bits.
@@ -7,23 +7,25 @@ mod memory;
 mod scalar;
 mod vector;
 
+use std::ops::Range;
+
 use wavestep_isa::si::{Encoding, File, Instruction, Opcode, Operand, Register};
 
 use super::Variant;
 use super::block::{Block, Site};
 use super::mode::Mode;
 use super::wave::{Row, Slot, Wave};
-use crate::native::{Builder, Host, Native, Planner, Scalar, Spans, Value};
+use crate::native::{Branch, Builder, Host, Native, Planner, Routine, Scalar, Screen, Value};
 
 /// `wave` is about to run the block, and shows what kind of buffer each descriptor has.
-pub(super) fn spans(
+pub(super) fn routine(
     block: &Block,
     variant: &Variant,
     wave: &Wave,
     host: Host,
     native: &mut Native,
-) -> Spans {
-    let mut planner = Planner::new(native, host, Slot::EXEC.0.into(), block.steps.len());
+) -> Routine {
+    let mut planner = Planner::new(Slot::EXEC.0.into());
     let lower = |builder: &mut Builder, position: usize| {
         let site = &block.sites[position].0;
         let mode = block.mode;
@@ -36,13 +38,33 @@ pub(super) fn spans(
         }
         .instruction()
     };
-    for segment in &block.segments {
-        let steps = |it: std::ops::Range<usize>| {
-            block.sites[it.start].1.start..block.sites[it.end - 1].1.end
+    let steps = |it: Range<usize>| block.sites[it.start].1.start..block.sites[it.end - 1].1.end;
+    let body_end = block.sites.len() - usize::from(block.branch.is_some());
+    for (index, segment) in block.segments.iter().enumerate() {
+        let screen = Screen {
+            footprint: &segment.footprint,
+            memories: [segment.may_reach_lds, segment.may_reach_scratch],
         };
-        planner.add(segment.sites.clone(), lower, steps, |_, _| true);
+        planner.screen(index, (!segment.is_irregular).then_some(screen));
+        planner.add(
+            segment.sites.start..segment.sites.end.min(body_end),
+            lower,
+            steps,
+            |_, _| true,
+        );
     }
-    planner.finish()
+    if let Some(branch) = block.branch {
+        debug_assert_eq!(block.sites[body_end].1.len(), 1);
+        planner.branch(
+            block.steps.len() - 1,
+            Branch {
+                tested: branch.tested.0.into(),
+                is_taken_if_zero: branch.if_zero,
+                instructions: block.sites.len() as u16,
+            },
+        );
+    }
+    planner.finish(native, host)
 }
 
 struct Lowering<'a> {

@@ -24,8 +24,8 @@ const PC_BITS: u64 = (1 << 48) - 4;
 /// A branch on whether a pair of scalars is zero.
 #[derive(Clone, Copy)]
 pub(in crate::si) struct Branch {
-    tested: Slot,
-    if_zero: bool,
+    pub tested: Slot,
+    pub if_zero: bool,
     target: u64,
 }
 
