@@ -15,6 +15,7 @@ mod memory;
 mod program;
 mod register;
 mod report;
+mod row;
 mod samples;
 mod sampling;
 pub mod stage;

@@ -1,6 +1,7 @@
 //! One scalar of one work-item, and one scalar of a whole wavefront.
 
 use super::bounds::Bound;
+use super::row::Row;
 
 pub(crate) use wavestep_job::{LANES, each_lane as lanes};
 
@@ -90,8 +91,7 @@ impl Datum {
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub(crate) struct Register {
-    /// The low 64 bits.
-    pub bits: [u64; LANES],
+    pub bits: Row,
     pub marks: Marks,
     /// The high bits and the undef bits of the lanes in [`Marks::unusual`].
     extra: Vec<(u64, u128)>,
@@ -101,8 +101,16 @@ pub(crate) struct Register {
 
 #[derive(Clone, Debug)]
 pub(crate) struct LaneBounds {
-    pub ends: [[u64; LANES]; 2],
+    pub ends: [Row; 2],
     pub symbols: [u32; LANES],
+}
+
+impl LaneBounds {
+    pub fn set(&mut self, lane: usize, bound: Bound) {
+        self.ends[0].set(lane, bound.ends[0]);
+        self.ends[1].set(lane, bound.ends[1]);
+        self.symbols[lane] = bound.symbol;
+    }
 }
 
 /// The lanes that have each mark.
@@ -143,7 +151,7 @@ impl Marks {
 impl Register {
     pub fn zeros() -> Self {
         Self {
-            bits: [0; LANES],
+            bits: Row::splat(0),
             marks: Marks::default(),
             extra: Vec::new(),
             bounds: None,
@@ -153,12 +161,14 @@ impl Register {
     pub fn splat(datum: Datum) -> Self {
         let mut register = Self::zeros();
         (0..LANES).for_each(|lane| register.set(lane, datum));
+        register.bits = Row::splat(datum.bits as u64);
         register
     }
 
     /// Gives every lane an exact value.
     pub fn fill(&mut self, value: impl Fn(usize) -> u64) {
-        (self.bits, self.marks) = (std::array::from_fn(value), Marks::default());
+        self.bits.fill(value);
+        self.marks = Marks::default();
     }
 
     pub fn get(&self, lane: usize) -> Datum {
@@ -169,7 +179,7 @@ impl Register {
             (0, 0)
         };
         Datum {
-            bits: u128::from(high) << 64 | u128::from(self.bits[lane]),
+            bits: u128::from(high) << 64 | u128::from(self.bits.at(lane)),
             undef,
             poison: has(self.marks.poison),
             open: has(self.marks.open),
@@ -182,13 +192,13 @@ impl Register {
         let is_bounded = (self.marks.bounded & !self.marks.open) >> lane & 1 != 0;
         let bounds = self.bounds.as_ref().filter(|_| is_bounded)?;
         Some(Bound {
-            ends: [bounds.ends[0][lane], bounds.ends[1][lane]],
+            ends: [bounds.ends[0].at(lane), bounds.ends[1].at(lane)],
             symbol: bounds.symbols[lane],
         })
     }
 
     /// The least bits of every lane, and the greatest. Those of an open lane mean nothing.
-    pub fn ends(&self) -> [&[u64; LANES]; 2] {
+    pub fn ends(&self) -> [&Row; 2] {
         match &self.bounds {
             Some(bounds) if self.marks.bounded != 0 => bounds.ends.each_ref(),
             _ => [&self.bits; 2],
@@ -197,13 +207,17 @@ impl Register {
 
     /// Every lane's bound, to change before [`Marks::bounded`] does.
     pub fn bounds_mut(&mut self) -> &mut LaneBounds {
-        let exact = || LaneBounds {
-            ends: [self.bits; 2],
+        let new = || LaneBounds {
+            ends: [Row::splat(0), Row::splat(0)],
             symbols: [0; LANES],
         };
-        let bounds = self.bounds.get_or_insert_with(|| Box::new(exact()));
+        let bounds = self.bounds.get_or_insert_with(|| Box::new(new()));
         if self.marks.bounded == 0 {
-            **bounds = exact();
+            bounds
+                .ends
+                .iter_mut()
+                .for_each(|it| it.copy(&self.bits, Mask::MAX));
+            bounds.symbols = [0; LANES];
         }
         bounds
     }
@@ -217,11 +231,16 @@ impl Register {
             any_nan: Mask::from(datum.any_nan) << lane,
             unusual: Mask::from(extra != (0, 0)) << lane,
         };
-        self.bits[lane] = datum.bits as u64;
+        self.bits.set(lane, datum.bits as u64);
         if self.marks.bounded | marks.bounded != 0 {
-            let bounds = self.bounds_mut();
-            [bounds.ends[0][lane], bounds.ends[1][lane]] = datum.ends();
-            bounds.symbols[lane] = datum.bound.map_or(0, |it| it.symbol);
+            let symbol = datum.bound.map_or(0, |it| it.symbol);
+            self.bounds_mut().set(
+                lane,
+                Bound {
+                    ends: datum.ends(),
+                    symbol,
+                },
+            );
         }
         self.marks = marks.blend(1 << lane, self.marks);
         if marks.unusual != 0 {
@@ -232,14 +251,11 @@ impl Register {
 
     /// Takes the lanes of `mask` from `source`.
     pub fn copy(&mut self, source: &Self, mask: Mask) {
-        match mask {
-            Mask::MAX => self.bits = source.bits,
-            _ => blend(&mut self.bits, &source.bits, mask),
-        }
+        self.bits.copy(&source.bits, mask);
         if source.marks.bounded & mask | self.marks.bounded & !mask != 0 {
             let bounds = self.bounds_mut();
             for (into, from) in bounds.ends.iter_mut().zip(source.ends()) {
-                blend(into, from, mask);
+                into.copy(from, mask);
             }
             if let Some(from) = &source.bounds {
                 let taken = lanes(source.marks.bounded & mask);
@@ -262,29 +278,4 @@ impl Register {
             self.extra.resize(LANES, (0, ones(width)));
         }
     }
-
-    /// The lanes where an `i1` is true.
-    pub fn truth(&self) -> Mask {
-        lanes_where(&self.bits, &self.bits, |bit, _| bit & 1 != 0)
-    }
-}
-
-#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn blend(into: &mut [u64; LANES], from: &[u64; LANES], mask: Mask) {
-    for lane in 0..LANES {
-        let take = (mask >> lane & 1).wrapping_neg();
-        into[lane] = from[lane] & take | into[lane] & !take;
-    }
-}
-
-/// The lanes where `holds` is true of the two numbers.
-#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-pub(crate) fn lanes_where(
-    a: &[u64; LANES],
-    b: &[u64; LANES],
-    holds: impl Fn(u64, u64) -> bool,
-) -> Mask {
-    (0..LANES).fold(0, |mask, lane| {
-        mask | Mask::from(holds(a[lane], b[lane])) << lane
-    })
 }

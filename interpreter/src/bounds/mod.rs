@@ -11,6 +11,7 @@ mod float;
 mod integer;
 pub(super) mod interval;
 pub(super) mod quick;
+mod quick_integer;
 #[cfg(test)]
 mod tests;
 
@@ -58,7 +59,7 @@ impl Bound {
 
 impl Datum {
     /// No longer open, but bounded by its own bits and these two patterns of `width` bits.
-    pub(super) fn within(self, ends: [u64; 2], width: u32) -> Self {
+    pub(crate) fn within(self, ends: [u64; 2], width: u32) -> Self {
         let mut all = [ends[0], ends[1], self.bits as u64];
         all.sort_by_key(|&bits| rank(bits, width));
         let bound = Bound {

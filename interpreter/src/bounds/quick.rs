@@ -7,13 +7,15 @@ use super::accuracy::Accuracy;
 use super::float::is_decided;
 use super::interval::Interval;
 use crate::lane::Operation;
-use crate::lane::loops::Native;
+use crate::lane::loops::{Loop, Native};
 use crate::register::{LANES, Mask, Register, lanes};
+use crate::row::{Element, has_lane, mask_of};
 use wavestep_ir::{BinaryOp as B, Intrinsic as I, Op, Scalar};
 
 /// Bounds the likely results in `out` for the lanes of `wanted`, and gives those that are left to do.
 pub(crate) fn run(
     operation: &Operation,
+    each: &Loop,
     args: [&Register; 3],
     wanted: Mask,
     out: &mut Register,
@@ -23,23 +25,24 @@ pub(crate) fn run(
         _ if operation.reassociates() => None,
         Scalar::Float => floats::<f32>(operation, args, wanted, out),
         Scalar::Double => floats::<f64>(operation, args, wanted, out),
+        Scalar::Int(32) => super::quick_integer::run(operation, each, args, wanted, out),
         _ => None,
     };
     wanted & redo.map_or(Mask::MAX, |redo| redo | undefined)
 }
 
+/// The least bits of each operand in each lane, and the greatest.
+type Ends<'a, F> = [[&'a [<F as Native>::Bits; LANES]; 2]; 3];
+
 /// One lane's operands, and whether all their ends are ordinary.
 #[inline(always)]
-fn operands<F: Native>(ends: &[[&[u64; LANES]; 2]; 3], lane: usize) -> ([Interval; 3], bool) {
-    let mut is_ordinary = true;
-    let operands = [0, 1, 2].map(
-        #[inline(always)]
-        |at| {
-            let (low, high) = (F::of(ends[at][0][lane]), F::of(ends[at][1][lane]));
-            is_ordinary &= low.is_ordinary() & high.is_ordinary();
-            between(low.wide(), high.wide())
-        },
-    );
+fn operands<F: Native>(ends: &Ends<'_, F>, lane: usize) -> ([Interval; 3], bool) {
+    let (mut operands, mut is_ordinary) = ([Interval::point(0.0); 3], true);
+    for at in 0..3 {
+        let (low, high) = (F::of(ends[at][0][lane]), F::of(ends[at][1][lane]));
+        is_ordinary &= low.is_ordinary() & high.is_ordinary();
+        operands[at] = between(low.wide(), high.wide());
+    }
     (operands, is_ordinary)
 }
 
@@ -84,7 +87,13 @@ fn floats<F: Native>(
     wanted: Mask,
     out: &mut Register,
 ) -> Option<Mask> {
-    let ends = args.map(Register::ends);
+    let mut spares = [[None; 2]; 3];
+    let mut rows = args.into_iter().flat_map(Register::ends);
+    let ends: Ends<'_, F> = spares.each_mut().map(|spares| {
+        spares
+            .each_mut()
+            .map(|spare| rows.next().expect("each has two").view(spare))
+    });
     if let Op::FCmp(predicate) = operation.op {
         let mut redo = 0;
         for lane in lanes(wanted) {
@@ -96,7 +105,7 @@ fn floats<F: Native>(
     }
     // On ordinary operands, the accuracy of these operations is the same everywhere.
     let ulps = Accuracy::of(operation, F::FORMAT, [Interval::point(1.0); 3])?.ulps;
-    let mut each = Loop {
+    let mut each = Bounder::<F> {
         ends,
         wanted,
         ulps,
@@ -104,36 +113,34 @@ fn floats<F: Native>(
     };
     let round = |x: f64| F::narrow(x).wide();
     Some(match operation.op {
-        Op::FNeg => each.run::<F>(|[a, ..]| (between(-a.high, -a.low), true)),
+        Op::FNeg => each.run(|[a, ..]| (between(-a.high, -a.low), true)),
         Op::Binary(B::FAdd) => {
-            each.run::<F>(|[a, b, _]| (between(a.low + b.low, a.high + b.high), true))
+            each.run(|[a, b, _]| (between(a.low + b.low, a.high + b.high), true))
         }
         Op::Binary(B::FSub) => {
-            each.run::<F>(|[a, b, _]| (between(a.low - b.high, a.high - b.low), true))
+            each.run(|[a, b, _]| (between(a.low - b.high, a.high - b.low), true))
         }
-        Op::Binary(B::FMul) => each.run::<F>(|[a, b, _]| (corners(a, b, |a, b| a * b), true)),
-        Op::Binary(B::FDiv) => {
-            each.run::<F>(|[a, b, _]| (corners(a, b, |a, b| a / b), !b.has_zero()))
-        }
+        Op::Binary(B::FMul) => each.run(|[a, b, _]| (corners(a, b, |a, b| a * b), true)),
+        Op::Binary(B::FDiv) => each.run(|[a, b, _]| (corners(a, b, |a, b| a / b), !b.has_zero())),
         Op::Intrinsic(I::FMulAdd) if !operation.environment.strict => {
-            each.run::<F>(|all @ [a, b, c]| {
+            each.run(|all @ [a, b, c]| {
                 let (fused, product) = (fused::<F>(all), corners(a, b, |a, b| a * b));
                 let low = lesser(fused.low, round(product.low) + c.low);
                 let high = greater(fused.high, round(product.high) + c.high);
                 (between(low, high), true)
             })
         }
-        Op::Intrinsic(I::Fma | I::FMulAdd) => each.run::<F>(|all| (fused::<F>(all), true)),
-        Op::Intrinsic(I::Fabs) => each.run::<F>(|[a, ..]| (between(-a.high, -a.low), a.high < 0.0)),
-        Op::Intrinsic(I::MinNum) => each.run::<F>(|[a, b, _]| (corners(a, b, lesser), true)),
-        Op::Intrinsic(I::MaxNum) => each.run::<F>(|[a, b, _]| (corners(a, b, greater), true)),
+        Op::Intrinsic(I::Fma | I::FMulAdd) => each.run(|all| (fused::<F>(all), true)),
+        Op::Intrinsic(I::Fabs) => each.run(|[a, ..]| (between(-a.high, -a.low), a.high < 0.0)),
+        Op::Intrinsic(I::MinNum) => each.run(|[a, b, _]| (corners(a, b, lesser), true)),
+        Op::Intrinsic(I::MaxNum) => each.run(|[a, b, _]| (corners(a, b, greater), true)),
         Op::Intrinsic(I::Sqrt | I::HardwareSqrt) => {
-            each.run::<F>(|[a, ..]| (between(a.low.sqrt(), a.high.sqrt()), a.low > 0.0))
+            each.run(|[a, ..]| (between(a.low.sqrt(), a.high.sqrt()), a.low > 0.0))
         }
         Op::Intrinsic(I::Rcp) => {
-            each.run::<F>(|[a, ..]| (between(1.0 / a.high, 1.0 / a.low), !a.has_zero()))
+            each.run(|[a, ..]| (between(1.0 / a.high, 1.0 / a.low), !a.has_zero()))
         }
-        Op::Intrinsic(I::Rsq) => each.run::<F>(|[a, ..]| {
+        Op::Intrinsic(I::Rsq) => each.run(|[a, ..]| {
             let inverse = between(1.0 / a.high.sqrt(), 1.0 / a.low.sqrt());
             (inverse, a.low > 0.0)
         }),
@@ -141,37 +148,52 @@ fn floats<F: Native>(
     })
 }
 
-struct Loop<'a> {
-    ends: [[&'a [u64; LANES]; 2]; 3],
+struct Bounder<'a, F: Native> {
+    ends: Ends<'a, F>,
     wanted: Mask,
     ulps: f64,
     out: &'a mut Register,
 }
 
-impl Loop<'_> {
+impl<F: Native> Bounder<'_, F> {
     /// `one` gives the true values, and whether it vouches for them. Gives the lanes to redo.
-    fn run<F: Native>(&mut self, one: impl Fn([Interval; 3]) -> (Interval, bool)) -> Mask {
-        let likely = self.out.bits;
-        let bounds = &mut self.out.bounds_mut().ends;
-        let (redo, bounded) =
-            each_lane::<F>(&self.ends, &likely, self.wanted, self.ulps, bounds, one);
-        self.out.marks.open &= !self.wanted;
-        self.out.marks.bounded = bounded;
+    fn run(&mut self, one: impl Fn([Interval; 3]) -> (Interval, bool)) -> Mask {
+        let likely = *self.out.bits.view(&mut None);
+        let (bounds, redo, bounded) =
+            each_lane::<F>(&self.ends, &likely, self.wanted, self.ulps, one);
+        set_bounds(self.out, &bounds, self.wanted, bounded);
         redo
     }
 }
 
-/// Gives the lanes to redo, and those whose ends differ.
-#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl", "x86_64+avx2+fma"))]
+/// Gives each of the lanes that were `wanted` its ends, which differ in those that are `bounded`.
+#[inline(always)]
+pub(super) fn set_bounds<T: Element>(
+    out: &mut Register,
+    ends: &[[T; LANES]; 2],
+    wanted: Mask,
+    bounded: Mask,
+) {
+    out.marks.open &= !wanted;
+    out.marks.bounded = bounded;
+    if bounded != 0 {
+        let bounds = out.bounds_mut();
+        bounds.symbols = [0; LANES];
+        T::hold(&mut bounds.ends[0], &ends[0]);
+        T::hold(&mut bounds.ends[1], &ends[1]);
+    }
+}
+
+/// Gives the ends, the lanes to redo, and those whose ends differ.
+#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl+avx512bw", "x86_64+avx2+fma"))]
 fn each_lane<F: Native>(
-    ends: &[[&[u64; LANES]; 2]; 3],
-    likely: &[u64; LANES],
+    ends: &Ends<'_, F>,
+    likely: &[F::Bits; LANES],
     wanted: Mask,
     ulps: f64,
-    out: &mut [[u64; LANES]; 2],
     one: impl Fn([Interval; 3]) -> (Interval, bool),
-) -> (Mask, Mask) {
-    let (mut redo, mut bounded) = (0, 0);
+) -> ([[F::Bits; LANES]; 2], Mask, Mask) {
+    let (mut out, mut redo) = ([*likely; 2], [false; LANES]);
     for lane in 0..LANES {
         let (operands, is_ordinary) = operands::<F>(ends, lane);
         let (exact, is_vouched) = one(operands);
@@ -181,15 +203,15 @@ fn each_lane<F: Native>(
         // The sign of a zero, and flushing, are left to the definition.
         let is_plain = |x: F| x.is_ordinary() & !x.is_zero();
         let is_plain = is_plain(low) & is_plain(high) & (exact.low != 0.0) & (exact.high != 0.0);
-        let is_bounded = (wanted >> lane & 1 != 0) & (low != high);
+        let is_bounded = has_lane(wanted, lane) & (low != high);
         out[0][lane] = if is_bounded { low.bits() } else { likely[lane] };
         out[1][lane] = if is_bounded {
             high.bits()
         } else {
             likely[lane]
         };
-        redo |= Mask::from(!(is_ordinary & is_vouched & is_plain)) << lane;
-        bounded |= Mask::from(is_bounded) << lane;
+        redo[lane] = !(is_ordinary & is_vouched & is_plain);
     }
-    (redo, bounded)
+    let bounded = mask_of(|lane| out[0][lane] != out[1][lane]);
+    (out, mask_of(|lane| redo[lane]), bounded)
 }

@@ -2,53 +2,98 @@
 //!
 //! Each says which lanes it does not vouch for: those that may be poison, NaN or denormal.
 
+use std::ops::{Shl, Shr};
 use std::sync::Arc;
 
-use num_traits::Float;
+use num_traits::{Float, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
 use super::{Format, Operation};
 use crate::register::{LANES, Mask, ones};
+use crate::row::{Element, Row, mask_of};
 use wavestep_ir::{BinaryOp as B, CastOp, IntPredicate as P, Intrinsic as I, Op, Scalar};
 
-pub(super) type Bits = [u64; LANES];
-
 /// The lanes that a loop leaves to the definition, and those that it found open.
-#[derive(Clone, Copy)]
-pub(super) struct Doubts {
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Doubts {
     pub redo: Mask,
     pub open: Mask,
 }
 
 /// Takes the operands, and fills the result.
-pub(super) type Loop = Arc<dyn Fn([&Bits; 3], &mut Bits) -> Doubts + Send + Sync>;
+pub(crate) type Loop = Arc<dyn Fn([&Row; 3], &mut Row) -> Doubts + Send + Sync>;
 
-/// The loop keeps the vector extension of the version that makes it.
-#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-pub(super) fn each_lane(
-    one: impl Fn(u64, u64, u64) -> (u64, bool, bool) + Copy + Send + Sync + 'static,
+/// `one` gives the result, whether to redo the lane, and whether it is open. The loop keeps the
+/// vector extension of the version that makes it.
+#[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl+avx512bw", "x86_64+avx2+fma"))]
+fn each_lane<X: Element, Y: Element, Z: Element, R: Element>(
+    one: impl Fn(X, Y, Z) -> (R, bool, bool) + Copy + Send + Sync + 'static,
 ) -> Loop {
-    Arc::new(move |[a, b, c]: [&Bits; 3], out: &mut Bits| {
+    Arc::new(move |[a, b, c]: [&Row; 3], out: &mut Row| {
+        let mut spares = (None, None, None);
+        let (a, b, c) = (
+            a.view(&mut spares.0),
+            b.view(&mut spares.1),
+            c.view(&mut spares.2),
+        );
         // Locals cannot overlap, so the compiler need not test for that.
-        let (one, mut results) = (one, [0; LANES]);
-        let (mut redo, mut open) = (0, 0);
+        let (one, mut results) = (one, [R::default(); LANES]);
+        let (mut any_redo, mut any_open) = (false, false);
         for (lane, result) in results.iter_mut().enumerate() {
-            let (bits, lane_redo, lane_open) = one(a[lane], b[lane], c[lane]);
+            let (bits, redo, open) = one(a[lane], b[lane], c[lane]);
             *result = bits;
-            redo |= Mask::from(lane_redo) << lane;
-            open |= Mask::from(lane_open) << lane;
+            any_redo |= redo;
+            any_open |= open;
         }
-        *out = results;
-        Doubts { redo, open }
+        R::hold(out, &results);
+        let mut doubts = Doubts::default();
+        if any_redo {
+            doubts.redo = mask_of(
+                #[inline(always)]
+                |lane| one(a[lane], b[lane], c[lane]).1,
+            );
+        }
+        if any_open {
+            doubts.open = mask_of(
+                #[inline(always)]
+                |lane| one(a[lane], b[lane], c[lane]).2,
+            );
+        }
+        doubts
     })
 }
 
+pub(super) fn select() -> Loop {
+    Arc::new(|[condition, if_true, if_false]: [&Row; 3], out: &mut Row| {
+        out.copy(if_false, Mask::MAX);
+        out.copy(if_true, condition.truth());
+        Doubts::default()
+    })
+}
+
+/// An integer type that the host has.
+pub(crate) trait Word:
+    Element
+    + PrimInt
+    + WrappingAdd
+    + WrappingSub
+    + WrappingMul
+    + Shl<Self, Output = Self>
+    + Shr<Self, Output = Self>
+    + Into<u64>
+{
+}
+
+impl Word for u32 {}
+impl Word for u64 {}
+
 /// A float type that the host has.
 pub(crate) trait Native: Float + 'static {
+    type Bits: Word;
     const FORMAT: Format;
     /// The products of magnitudes between this and its reciprocal are far from denormal or infinite.
     const LARGE: Self;
-    fn of(bits: u64) -> Self;
-    fn bits(self) -> u64;
+    fn of(bits: Self::Bits) -> Self;
+    fn bits(self) -> Self::Bits;
     fn wide(self) -> f64;
     fn narrow(x: f64) -> Self;
 
@@ -59,15 +104,16 @@ pub(crate) trait Native: Float + 'static {
 }
 
 impl Native for f32 {
+    type Bits = u32;
     const FORMAT: Format = Format::Single;
     const LARGE: Self = 1e15;
 
-    fn of(bits: u64) -> Self {
-        Self::from_bits(bits as u32)
+    fn of(bits: u32) -> Self {
+        Self::from_bits(bits)
     }
 
-    fn bits(self) -> u64 {
-        self.to_bits().into()
+    fn bits(self) -> u32 {
+        self.to_bits()
     }
 
     fn wide(self) -> f64 {
@@ -80,6 +126,7 @@ impl Native for f32 {
 }
 
 impl Native for f64 {
+    type Bits = u64;
     const FORMAT: Format = Format::Double;
     const LARGE: Self = 1e140;
 
@@ -101,10 +148,12 @@ impl Native for f64 {
 }
 
 /// `one` gives the bits, and whether to redo the lane.
-fn on_bits(one: impl Fn(u64, u64) -> (u64, bool) + Copy + Send + Sync + 'static) -> Option<Loop> {
+fn on_bits<X: Element, Y: Element, R: Element>(
+    one: impl Fn(X, Y) -> (R, bool) + Copy + Send + Sync + 'static,
+) -> Option<Loop> {
     Some(each_lane(
         #[inline(always)]
-        move |a, b, _| {
+        move |a, b, ()| {
             let (bits, redo) = one(a, b);
             (bits, redo, false)
         },
@@ -128,136 +177,206 @@ fn on_floats<F: Native>(
 }
 
 pub(super) fn integers(operation: &Operation) -> Option<Loop> {
-    let ([from, second], flags) = (operation.operands.map(|kind| kind.width), operation.flags);
+    let [first, second] = operation.operands.map(|kind| kind.width);
+    let on_masks = |both: fn(Mask, Mask) -> Mask| -> Option<Loop> {
+        Some(Arc::new(move |[a, b, _]: [&Row; 3], out: &mut Row| {
+            out.set_truth(both(a.truth(), b.truth()));
+            Doubts::default()
+        }))
+    };
+    match (&operation.op, first, second, operation.result.width) {
+        (Op::Binary(B::And), 1, ..) => on_masks(|a, b| a & b),
+        (Op::Binary(B::Or), 1, ..) if !operation.flags.disjoint => on_masks(|a, b| a | b),
+        (Op::Binary(B::Xor), 1, ..) => on_masks(|a, b| a ^ b),
+        (Op::Cast(_), ..=32, _, ..=32) => cast::<u32, u32>(operation),
+        (Op::Cast(_), ..=32, ..) => cast::<u32, u64>(operation),
+        (Op::Cast(_), .., ..=32) => cast::<u64, u32>(operation),
+        (Op::Cast(_), ..) => cast::<u64, u64>(operation),
+        (&Op::Offset { stride }, ..=32, ..=32, ..=32) => offset::<u32, u32>(operation, stride),
+        (&Op::Offset { stride }, _, ..=32, _) => offset::<u64, u32>(operation, stride),
+        (&Op::Offset { stride }, ..) => offset::<u64, u64>(operation, stride),
+        (_, ..=32, ..) => arithmetic::<u32>(operation),
+        _ => arithmetic::<u64>(operation),
+    }
+}
+
+fn cast<X: Word, R: Word>(operation: &Operation) -> Option<Loop> {
+    let flags = operation.flags;
     let mask = ones(operation.result.width) as u64;
-    let width = u64::from(from);
-    let sign = 1u64 << (from - 1);
-    let (nuw, nsw, exact) = (flags.no_unsigned_wrap, flags.no_signed_wrap, flags.exact);
+    let sign = 1u64 << (operation.operands[0].width - 1);
     let extend = move |x: u64| (x ^ sign).wrapping_sub(sign);
-    // The bits that differ from the sign, and so need room.
-    let significant = move |x: u64| if x & sign != 0 { !x & mask } else { x };
     match operation.op {
-        Op::Binary(B::Add) => on_bits(move |a, b| {
-            let sum = a.wrapping_add(b) & mask;
+        Op::Cast(CastOp::Trunc) => on_bits(move |a: X, ()| {
+            let a: u64 = a.into();
+            let magnitude = if a & sign != 0 { !extend(a) } else { a };
             (
-                sum,
-                nuw & (sum < a) | nsw & ((a ^ sum) & (b ^ sum) & sign != 0),
+                R::of(a & mask),
+                flags.no_unsigned_wrap & (a > mask)
+                    | flags.no_signed_wrap & (magnitude > mask >> 1),
             )
         }),
-        Op::Binary(B::Sub) => on_bits(move |a, b| {
-            let difference = a.wrapping_sub(b) & mask;
+        Op::Cast(CastOp::ZExt) => {
+            on_bits(move |a: X, ()| (R::of(a.into()), flags.non_negative & (a.into() & sign != 0)))
+        }
+        Op::Cast(CastOp::SExt) => on_bits(move |a: X, ()| (R::of(extend(a.into()) & mask), false)),
+        _ => None,
+    }
+}
+
+fn offset<T: Word, Y: Word>(operation: &Operation, stride: u64) -> Option<Loop> {
+    let mask = T::of(ones(operation.result.width) as u64);
+    let sign = T::of(1 << (operation.operands[1].width - 1));
+    on_bits(move |pointer: T, index: Y| {
+        let bytes = (T::of(index.into()) ^ sign)
+            .wrapping_sub(&sign)
+            .wrapping_mul(&T::of(stride));
+        (pointer.wrapping_add(&bytes) & mask, false)
+    })
+}
+
+/// The operations whose operands have one type, which fits in `T`.
+fn arithmetic<T: Word>(operation: &Operation) -> Option<Loop> {
+    let (from, flags) = (operation.operands[0].width, operation.flags);
+    let (nuw, nsw, exact) = (flags.no_unsigned_wrap, flags.no_signed_wrap, flags.exact);
+    let mask = T::of(ones(from) as u64);
+    let width = T::of(from.into());
+    let sign = T::of(1 << (from - 1));
+    let is_negative = move |x: T| !(x & sign).is_zero();
+    let count = |x: T| x & T::of(8 * size_of::<T>() as u64 - 1);
+    // The bits that differ from the sign, and so need room.
+    let significant = move |x: T| if is_negative(x) { !x & mask } else { x };
+    match operation.op {
+        Op::Binary(B::Add) => on_bits(move |a: T, b: T| {
+            let sum = a.wrapping_add(&b) & mask;
+            (
+                sum,
+                nuw & (sum < a) | nsw & is_negative((a ^ sum) & (b ^ sum)),
+            )
+        }),
+        Op::Binary(B::Sub) => on_bits(move |a: T, b: T| {
+            let difference = a.wrapping_sub(&b) & mask;
             (
                 difference,
-                nuw & (a < b) | nsw & ((a ^ b) & (a ^ difference) & sign != 0),
+                nuw & (a < b) | nsw & is_negative((a ^ b) & (a ^ difference)),
             )
         }),
         Op::Binary(B::Mul) if !nuw && !nsw => {
-            on_bits(move |a, b| (a.wrapping_mul(b) & mask, false))
+            on_bits(move |a: T, b: T| (a.wrapping_mul(&b) & mask, false))
         }
-        Op::Binary(B::Mul) if from == 32 => on_bits(move |a, b| {
-            let product = u64::from(a as u32) * u64::from(b as u32);
-            let signed = i64::from(a as i32) * i64::from(b as i32);
-            (
-                product & mask,
-                nuw & (product > mask) | nsw & (i64::from(signed as i32) != signed),
-            )
+        // A float is close enough to show that the product is far from wrapping.
+        Op::Binary(B::Mul) if from == 32 => on_bits(move |a: u32, b: u32| {
+            let is_large = (a as i32 as f32 * b as i32 as f32).abs() > 2.1e9;
+            (a.wrapping_mul(b), is_large | nuw & (((a | b) as i32) < 0))
         }),
-        Op::Binary(B::Mul) => on_bits(move |a, b| {
+        Op::Binary(B::Mul) => on_bits(move |a: u64, b: u64| {
+            let (mask, sign): (u64, u64) = (mask.into(), sign.into());
+            let extend = |x: u64| (x ^ sign).wrapping_sub(sign);
             let (product, signed) = (a.wrapping_mul(b), extend(a).wrapping_mul(extend(b)));
-            let large = (significant(a) | significant(b)) >> 31 != 0;
+            let large = (significant(T::of(a)) | significant(T::of(b))).into() >> 31 != 0;
             let wraps = nuw & (((a | b) >> 32 != 0) | (product > mask))
                 | nsw & (large | (extend(signed & mask) != signed));
-            (product & mask, wraps)
+            (T::of(product & mask), wraps)
         }),
-        Op::Binary(B::And) => on_bits(move |a, b| (a & b, false)),
-        Op::Binary(B::Or) => on_bits(move |a, b| (a | b, flags.disjoint & (a & b != 0))),
-        Op::Binary(B::Xor) => on_bits(move |a, b| (a ^ b, false)),
-        Op::Binary(B::Shl) => on_bits(move |a, b| {
-            let (by, shifted) = (b & 63, (a << (b & 63)) & mask);
-            let wraps = nuw & (shifted >> by != a) | nsw & (significant(a) > (sign - 1) >> by);
+        Op::Binary(B::And) => on_bits(move |a: T, b: T| (a & b, false)),
+        Op::Binary(B::Or) => {
+            on_bits(move |a: T, b: T| (a | b, flags.disjoint & !(a & b).is_zero()))
+        }
+        Op::Binary(B::Xor) => on_bits(move |a: T, b: T| (a ^ b, false)),
+        Op::Binary(B::Shl) => on_bits(move |a: T, b: T| {
+            let by = count(b);
+            let shifted = (a << by) & mask;
+            let wraps =
+                nuw & (shifted >> by != a) | nsw & (significant(a) > (sign - T::one()) >> by);
             (shifted, (b >= width) | wraps)
         }),
-        Op::Binary(B::LShr) => on_bits(move |a, b| {
-            let by = b & 63;
+        Op::Binary(B::LShr) => on_bits(move |a: T, b: T| {
+            let by = count(b);
             (a >> by, (b >= width) | exact & (a >> by << by != a))
         }),
-        Op::Binary(B::AShr) => on_bits(move |a, b| {
-            let (by, fill) = (b & 63, a ^ significant(a));
+        Op::Binary(B::AShr) => on_bits(move |a: T, b: T| {
+            let (by, fill) = (count(b), a ^ significant(a));
             (
                 (significant(a) >> by) ^ fill,
                 (b >= width) | exact & (a >> by << by != a),
             )
         }),
-        // A double holds such a quotient closely enough that truncating it is exact.
-        Op::Binary(op @ (B::UDiv | B::SDiv | B::URem | B::SRem)) if !exact && from <= 32 => {
-            let (is_signed, is_quotient) = (
-                matches!(op, B::SDiv | B::SRem),
-                matches!(op, B::UDiv | B::SDiv),
-            );
-            on_bits(move |a, b| {
-                const NO_FRACTION: f64 = (1u64 << 52) as f64;
-                let whole = (f64::from(a as u32) / f64::from(b.max(1) as u32)).trunc();
-                let quotient = (whole + NO_FRACTION).to_bits() & mask;
-                let result = if is_quotient {
-                    quotient
-                } else {
-                    a.wrapping_sub(quotient.wrapping_mul(b))
-                };
-                (result, (b == 0) | is_signed & ((a | b) & sign != 0))
-            })
-        }
         Op::Binary(op @ (B::UDiv | B::SDiv | B::URem | B::SRem)) if !exact => {
-            on_bits(move |a, b| {
-                let is_signed = matches!(op, B::SDiv | B::SRem);
-                let result = if matches!(op, B::UDiv | B::SDiv) {
-                    a / b.max(1)
+            let is_signed = matches!(op, B::SDiv | B::SRem);
+            let is_quotient = matches!(op, B::UDiv | B::SDiv);
+            on_bits(move |a: T, b: T| {
+                let [dividend, divisor] = if is_signed {
+                    [a, b].map(|x| {
+                        if is_negative(x) {
+                            T::zero().wrapping_sub(&x) & mask
+                        } else {
+                            x
+                        }
+                    })
                 } else {
-                    a % b.max(1)
+                    [a, b]
                 };
-                (result, (b == 0) | is_signed & ((a | b) & sign != 0))
+                let size = quotient(dividend, divisor.max(T::one()));
+                let whole = if is_signed & is_negative(a ^ b) {
+                    T::zero().wrapping_sub(&size)
+                } else {
+                    size
+                };
+                let result = if is_quotient {
+                    whole
+                } else {
+                    a.wrapping_sub(&whole.wrapping_mul(&b))
+                };
+                (result & mask, b.is_zero() | is_signed & (a == sign))
             })
         }
         Op::ICmp(predicate) => {
             let flip = if matches!(predicate, P::Sgt | P::Sge | P::Slt | P::Sle) {
                 sign
             } else {
-                0
+                T::zero()
             };
             let if_less = matches!(predicate, P::Ne | P::Ult | P::Ule | P::Slt | P::Sle);
             let if_equal = matches!(predicate, P::Eq | P::Uge | P::Ule | P::Sge | P::Sle);
             let if_greater = matches!(predicate, P::Ne | P::Ugt | P::Uge | P::Sgt | P::Sge);
-            on_bits(move |a, b| {
+            on_bits(move |a: T, b: T| {
                 let (a, b) = (a ^ flip, b ^ flip);
                 let holds = if_less & (a < b) | if_equal & (a == b) | if_greater & (a > b);
-                (holds.into(), flags.same_sign & ((a ^ b) & sign != 0))
+                (holds, flags.same_sign & is_negative(a ^ b))
             })
         }
-        Op::Cast(CastOp::Trunc) => on_bits(move |a, _| {
-            let magnitude = if a & sign != 0 { !extend(a) } else { a };
-            (a & mask, nuw & (a > mask) | nsw & (magnitude > mask >> 1))
-        }),
-        Op::Cast(CastOp::ZExt) => on_bits(move |a, _| (a, flags.non_negative & (a & sign != 0))),
-        Op::Cast(CastOp::SExt) => on_bits(move |a, _| (extend(a) & mask, false)),
-        Op::Offset { stride } => on_bits(move |pointer, index| {
-            let sign = 1 << (second - 1);
-            let bytes = (index ^ sign).wrapping_sub(sign).wrapping_mul(stride);
-            (pointer.wrapping_add(bytes) & mask, false)
-        }),
         Op::Intrinsic(intrinsic @ (I::SMin | I::SMax | I::UMin | I::UMax)) => {
             let flip = if matches!(intrinsic, I::SMin | I::SMax) {
                 sign
             } else {
-                0
+                T::zero()
             };
             let least = matches!(intrinsic, I::SMin | I::UMin);
-            on_bits(move |a, b| (if (a ^ flip < b ^ flip) == least { a } else { b }, false))
+            on_bits(move |a: T, b: T| (if (a ^ flip < b ^ flip) == least { a } else { b }, false))
         }
-        Op::Intrinsic(I::Fshl) if from.is_power_of_two() => Some(each_lane(move |a, b, c| {
-            let by = c & (width - 1);
-            ((a << by | b >> 1 >> (width - 1 - by)) & mask, false, false)
-        })),
+        Op::Intrinsic(I::Fshl) if from.is_power_of_two() => {
+            Some(each_lane(move |a: T, b: T, c: T| {
+                let last = width - T::one();
+                let by = c & last;
+                (
+                    (a << by | b >> T::one() >> (last - by)) & mask,
+                    false,
+                    false,
+                )
+            }))
+        }
         _ => None,
     }
+}
+
+#[inline(always)]
+fn quotient<T: Word>(a: T, b: T) -> T {
+    if size_of::<T>() > 4 {
+        return a / b;
+    }
+    // A double holds such a quotient closely enough that truncating it is exact.
+    const NO_FRACTION: f64 = (1u64 << 52) as f64;
+    let whole = (f64::from(a.into() as u32) / f64::from(b.into() as u32)).trunc();
+    T::of((whole + NO_FRACTION).to_bits())
 }
 
 pub(super) fn floats<F: Native>(operation: &Operation) -> Option<Loop> {
@@ -265,22 +384,25 @@ pub(super) fn floats<F: Native>(operation: &Operation) -> Option<Loop> {
     let (rough, contracts) = (operation.may_approximate(), operation.contracts());
     let fuses = operation.fuses(F::FORMAT);
     let (from, to) = (operation.operands[0].scalar, operation.result.scalar);
-    let convert = |a: u64| F::from(a as i32).map_or(0, F::bits);
+    let convert = |a: u32| F::narrow((a as i32).into()).bits();
     match (&operation.op, from, to) {
-        (Op::Cast(CastOp::SiToFp), Scalar::Int(32), _) => on_bits(move |a, _| (convert(a), false)),
+        (Op::Cast(CastOp::SiToFp), Scalar::Int(32), _) => on_bits(move |a, ()| (convert(a), false)),
         (Op::Cast(CastOp::UiToFp), Scalar::Int(32), _) => {
-            on_bits(move |a, _| (convert(a), (a as i32) < 0))
+            on_bits(move |a, ()| (convert(a), (a as i32) < 0))
         }
-        (Op::Cast(CastOp::FpToSi), _, Scalar::Int(32)) => on_bits(move |a, _| {
-            let whole = F::of(a).to_i32();
-            (whole.unwrap_or(0).cast_unsigned().into(), whole.is_none())
+        (Op::Cast(CastOp::FpToSi), _, Scalar::Int(32)) => on_bits(move |a, ()| {
+            // The sum has no room for a fraction, so its low bits are the integer.
+            const NO_FRACTION: f64 = (3u64 << 51) as f64;
+            let whole = F::of(a).wide().trunc();
+            let fits = whole.abs() <= i32::MAX.into();
+            ((whole + NO_FRACTION).to_bits() as u32, !fits)
         }),
         (&Op::FCmp(predicate), ..) => on_bits(move |a, b| {
             let (a, b, accepts) = (F::of(a), F::of(b), |bit: u8| predicate as u8 & bit != 0);
             let holds = accepts(1) & (a == b) | accepts(2) & (a > b) | accepts(4) & (a < b);
             let may_be_infinite = !flags.no_infinities;
             let vouched = |x: F| x.is_ordinary() | may_be_infinite & (x.abs() > F::one());
-            (holds.into(), !(vouched(a) & vouched(b)))
+            (holds, !(vouched(a) & vouched(b)))
         }),
         _ if from != to => None,
         (Op::Binary(B::FAdd), ..) => on_floats::<F>(move |a, b, _| (a + b, rough)),

@@ -4,9 +4,10 @@
 //! left to [`Operation::evaluate`].
 
 use super::Operation;
-use super::loops::{Bits, Doubts, Loop, each_lane, floats, integers};
+use super::loops::{Doubts, Loop, floats, integers};
 use crate::bounds::{self, Bounding};
-use crate::register::{Marks, Mask, Register, lanes_where, ones};
+use crate::register::{LANES, Marks, Mask, Register, ones};
+use crate::row::Row;
 use wavestep_ir::{BinaryOp as B, Op, Scalar};
 
 /// An operation with its loop, which is chosen once.
@@ -26,9 +27,7 @@ impl Computation {
         let is_select = operation.op == Op::Select;
         let each = match kinds.map(|kind| kind.scalar) {
             _ if kinds.iter().any(|kind| kind.width > 64) => None,
-            _ if is_select => Some(each_lane(|a, b, c| {
-                (if a & 1 != 0 { b } else { c }, false, false)
-            })),
+            _ if is_select => Some(super::loops::select()),
             [Scalar::Float, ..] | [Scalar::Int(_), _, Scalar::Float] => floats::<f32>(&operation),
             [Scalar::Double, ..] | [Scalar::Int(_), _, Scalar::Double] => floats::<f64>(&operation),
             [Scalar::Half, ..] | [.., Scalar::Half] => None,
@@ -64,13 +63,13 @@ impl Computation {
         };
         let redo = redo | flagged(operation, &out.bits);
         if is_marked || open != 0 {
-            return redo | self.pass_marks(args, out);
+            return redo | self.pass_marks(each, args, out);
         }
         redo
     }
 
     /// Adds the marks of the operands to the result, and bounds it. Gives more lanes to do.
-    fn pass_marks(&self, args: [&Register; 3], out: &mut Register) -> Mask {
+    fn pass_marks(&self, each: &Loop, args: [&Register; 3], out: &mut Register) -> Mask {
         let (operation, [a, b, c]) = (
             &self.operation,
             [&args[0].marks, &args[1].marks, &args[2].marks],
@@ -94,7 +93,7 @@ impl Computation {
         if to_bound == 0 || operation.environment.bounding == Bounding::None {
             return redo;
         }
-        redo | bounds::quick::run(operation, args, to_bound, out)
+        redo | bounds::quick::run(operation, each, args, to_bound, out)
     }
 }
 
@@ -102,9 +101,9 @@ impl Computation {
 fn select(operation: &Operation, args: [&Register; 3], out: &mut Register) -> Mask {
     let [a, b, c] = [args[0].marks, args[1].marks, args[2].marks];
     out.copy(args[2], Mask::MAX);
-    out.copy(args[1], args[0].truth());
+    out.copy(args[1], args[0].bits.truth());
     if a.open != 0 {
-        let same = lanes_where(&args[1].bits, &args[2].bits, |b, c| b == c);
+        let same = args[1].bits.lanes_where_both(&args[2].bits, |b, c| b == c);
         out.marks.open |= a.open & (!same | b.open | c.open);
     }
     let is_marked = |it: Marks| it.poison | it.any_nan | it.unusual;
@@ -121,7 +120,7 @@ fn select(operation: &Operation, args: [&Register; 3], out: &mut Register) -> Ma
 
 /// The lanes whose result a fast-math flag may speak of: zeros, infinities and NaNs.
 #[inline(always)]
-fn flagged(operation: &Operation, results: &Bits) -> Mask {
+fn flagged(operation: &Operation, results: &Row) -> Mask {
     let flags = operation.flags;
     let assumes = flags.no_nans || flags.no_infinities || flags.no_signed_zeros;
     let Some(format) = assumes.then(|| operation.result.format()).flatten() else {
@@ -129,9 +128,7 @@ fn flagged(operation: &Operation, results: &Bits) -> Mask {
     };
     let magnitude = format.sign_bit() as u64 - 1;
     let infinity = format.encode(f64::INFINITY) as u64;
-    lanes_where(results, results, |x, _| {
-        (x & magnitude == 0) | (x & magnitude >= infinity)
-    })
+    results.lanes_where(|x| (x & magnitude == 0) | (x & magnitude >= infinity))
 }
 
 /// What [`super::repack`] gives for a whole wavefront, and the lanes that are left to do.
@@ -143,17 +140,19 @@ pub(crate) fn repack<'a>(
     if from.max(to) > 64 {
         return Mask::MAX;
     }
-    out.fill(|_| 0);
+    let mut wholes = [0; LANES];
+    out.marks = Marks::default();
     let (mut redo, mask) = (0, ones(to) as u64);
     for (at, piece) in (0u32..).step_by(from as usize).zip(pieces) {
         let (up, down) = (at.saturating_sub(start), start.saturating_sub(at));
-        for (whole, bits) in out.bits.iter_mut().zip(&piece.bits) {
+        for (whole, bits) in wholes.iter_mut().zip(piece.bits.view::<u64>(&mut None)) {
             *whole |= bits >> down << up & mask;
         }
         out.marks.poison |= piece.marks.poison;
         out.marks.open |= piece.marks.open_bits();
         redo |= piece.marks.unusual;
     }
+    out.bits.fill(|lane| wholes[lane]);
     redo
 }
 
@@ -162,7 +161,7 @@ mod tests {
     use super::*;
     use crate::bounds::interval::Interval;
     use crate::lane::{Environment, Format, Kind};
-    use crate::register::{Datum, LANES, lanes};
+    use crate::register::{Datum, lanes};
     use wavestep_ir::{
         CastOp, Denormals, Flags, FloatPredicate, IntPredicate as P, Intrinsic as I,
     };
@@ -209,6 +208,14 @@ mod tests {
                 let radius = x.abs() * [1e-7, 1e-3, 2.0][random.usize(..3)];
                 let around = Interval::spanning([x - radius, x + radius * random.f64()]);
                 around.map_or(datum, |it| it.bound(datum, format))
+            }
+            None if bounding != Bounding::None && kind.width > 1 && random.bool() => {
+                let reach = random.u64(..) >> random.u32(40..64);
+                let ends = [reach.wrapping_neg(), random.u64(..=reach)];
+                datum.within(
+                    ends.map(|it| it.wrapping_add(datum.bits as u64) & ones(kind.width) as u64),
+                    kind.width,
+                )
             }
             _ => datum,
         };

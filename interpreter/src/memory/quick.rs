@@ -9,7 +9,8 @@ use super::cells::{Cells, has_gap, in_each_byte, mark, update};
 use super::stores::Stores;
 use super::{Direction, Memory, resolve};
 use crate::program::Transfer;
-use crate::register::{LANES, Marks, Mask, Register, lanes, lanes_where};
+use crate::register::{LANES, Marks, Mask, Register, lanes};
+use crate::row::{Element, Row, mask_of};
 use wavestep_ir::AddressSpace;
 
 /// The marks of a word that is one bounded scalar.
@@ -66,7 +67,7 @@ impl<'a> Memory<'a> {
         active: Mask,
         direction: Direction,
     ) -> Option<Window<'a>> {
-        let first = pointer.bits[lanes(active).next()?];
+        let first = pointer.bits.at(lanes(active).next()?);
         let (space, address) = resolve(transfer.space, first);
         let (cells, stores, start, length) = match space {
             _ if !matches!(transfer.width, 8 | 16 | 32 | 64) => return None,
@@ -105,14 +106,14 @@ impl<'a> Memory<'a> {
         let (next, mask) = (window.stride(), u32::MAX >> (32 - transfer.width.min(32)));
         let (mut redo, open) = match transfer.width {
             32 => gather(&window, pointer, active, out, |plane, word, _| {
-                plane[word].load(Relaxed).into()
+                plane[word].load(Relaxed)
             }),
             64 => gather(&window, pointer, active, out, |plane, word, _| {
                 u64::from(plane[word].load(Relaxed))
                     | u64::from(plane[word + next].load(Relaxed)) << 32
             }),
             _ => gather(&window, pointer, active, out, |plane, word, shift| {
-                (plane[word].load(Relaxed) >> shift & mask).into()
+                plane[word].load(Relaxed) >> shift & mask
             }),
         };
         let open = if window.cells.all_open.load(Relaxed) {
@@ -172,7 +173,7 @@ impl<'a> Memory<'a> {
         };
         for lane in lanes(active & !redo) {
             let Some((word, shift)) = window
-                .locate(pointer.bits[lane], lane)
+                .locate(pointer.bits.at(lane), lane)
                 .filter(|at| !meets_gap(at.0))
             else {
                 redo |= 1 << lane;
@@ -180,7 +181,7 @@ impl<'a> Memory<'a> {
             };
             for part in 0..words {
                 let word = word + part * stride;
-                let bits = (value.bits[lane] >> (32 * part)) as u32;
+                let bits = (value.bits.at(lane) >> (32 * part)) as u32;
                 window.cells.before_store(word);
                 update(&bits_plane[word], mask << shift, bits << shift);
                 if let Some(stores) = window.stores {
@@ -224,7 +225,7 @@ impl<'a> Memory<'a> {
         let is_exact =
             |&(word, _): &(usize, u32)| marks.is_none_or(|marks| marks[word].load(Relaxed) == 0);
         for lane in lanes(active & !redo) {
-            match window.locate(pointer.bits[lane], lane).filter(is_exact) {
+            match window.locate(pointer.bits.at(lane), lane).filter(is_exact) {
                 Some((word, _)) => {
                     if let Some(stores) = window.stores {
                         stores.note(word, 0xf);
@@ -232,7 +233,7 @@ impl<'a> Memory<'a> {
                     window.cells.before_store(word);
                     let word = &window.cells.words[word];
                     word.store(
-                        word.load(Relaxed).wrapping_add(addend.bits[lane] as u32),
+                        word.load(Relaxed).wrapping_add(addend.bits.at(lane) as u32),
                         Relaxed,
                     );
                 }
@@ -250,12 +251,10 @@ fn gather_bounds(window: &Window, pointer: &Register, marked: Mask, out: &mut Re
     };
     let mut done = 0;
     for lane in lanes(marked) {
-        if let Some((word, _)) = window.locate(pointer.bits[lane], lane)
+        if let Some((word, _)) = window.locate(pointer.bits.at(lane), lane)
             && marks[word].load(Relaxed) == BOUNDED_WORD
         {
-            let (bound, all) = (window.cells.word_bound(word), out.bounds_mut());
-            [all.ends[0][lane], all.ends[1][lane]] = bound.ends;
-            all.symbols[lane] = bound.symbol;
+            out.bounds_mut().set(lane, window.cells.word_bound(word));
             done |= 1 << lane;
             out.marks.bounded = done;
         }
@@ -265,46 +264,49 @@ fn gather_bounds(window: &Window, pointer: &Register, marked: Mask, out: &mut Re
 
 /// Each lane's byte within a plane, and the lanes for which [`Window::locate`] finds none.
 #[multiversion::multiversion(targets("x86_64+avx512dq+avx512vl", "x86_64+avx2+fma"))]
-fn locate_all(window: &Window, pointers: &[u64; LANES]) -> ([usize; LANES], Mask) {
-    let (mut places, mut strays) = ([0; LANES], 0);
+fn locate_all(window: &Window, pointers: &Row) -> ([usize; LANES], Mask) {
+    let mut spare = None;
+    let pointers = pointers.view::<u64>(&mut spare);
+    let mut places = [0; LANES];
     for (lane, place) in places.iter_mut().enumerate() {
-        let (word, shift, is_fine) = window.aim(pointers[lane], lane);
+        let (word, shift, _) = window.aim(pointers[lane], lane);
         *place = word.wrapping_mul(4) | (shift as usize / 8);
-        strays |= Mask::from(!is_fine) << lane;
     }
-    (places, strays)
+    (places, mask_of(|lane| !window.aim(pointers[lane], lane).2))
 }
 
 /// Reads each lane's bits and marks with `read`, and gives the lanes to redo and those that are open.
-fn gather(
+fn gather<T: Element + Into<u64>>(
     window: &Window,
     pointer: &Register,
     active: Mask,
     out: &mut Register,
-    read: impl Fn(&[AtomicU32], usize, u32) -> u64,
+    read: impl Fn(&[AtomicU32], usize, u32) -> T,
 ) -> (Mask, Mask) {
     const OPEN: u64 = u64::from_ne_bytes([mark::OPEN; 8]);
     let words = &*window.cells.words;
     let marks = window.cells.marks.get().map(Vec::as_slice);
     let first = active.trailing_zeros() as usize;
-    let address = pointer.bits[first];
-    let others = lanes_where(&pointer.bits, &pointer.bits, |it, _| it != address);
-    if others & active == 0
+    let address = pointer.bits.at(first);
+    if pointer.bits.at(active.ilog2() as usize) == address
         && !window.interleaved
+        && pointer.bits.lanes_where(|it| it != address) & active == 0
         && let Some((word, shift)) = window.locate(address, first)
-        && marks.is_none_or(|marks| read(marks, word, shift) == 0)
+        && marks.is_none_or(|marks| read(marks, word, shift).into() == 0)
     {
-        out.bits = [read(words, word, shift); LANES];
+        T::hold(&mut out.bits, &[read(words, word, shift); LANES]);
         return (0, 0);
     }
     let (places, mut redo) = locate_all(window, &pointer.bits);
     let read = |plane, lane: usize| read(plane, places[lane] / 4, places[lane] as u32 % 4 * 8);
     let (wanted, mut found, mut open) = (active & !redo, 0, 0);
-    visit(wanted, |lane| out.bits[lane] = read(words, lane));
+    let mut values = [T::default(); LANES];
+    visit(wanted, |lane| values[lane] = read(words, lane));
+    T::hold(&mut out.bits, &values);
     let Some(marks) = marks else { return (redo, 0) };
-    visit(wanted, |lane| found |= read(marks, lane));
+    visit(wanted, |lane| found |= read(marks, lane).into());
     for lane in lanes(if found == 0 { 0 } else { wanted }) {
-        match read(marks, lane) {
+        match read(marks, lane).into() {
             0 => {}
             marks if marks & !OPEN == 0 => open |= 1 << lane,
             _ => redo |= 1 << lane,
@@ -323,12 +325,14 @@ fn scatter(
 ) -> Mask {
     let (places, mut redo) = locate_all(window, &pointer.bits);
     let (words, has_gaps) = (&*window.cells.words, window.interleaved);
+    let mut spare = None;
+    let values = value.bits.view::<u32>(&mut spare);
     visit(active & !redo, |lane| {
         let word = places[lane] / 4;
         if has_gaps && has_gap(marks[word].load(Relaxed)) {
             redo |= 1 << lane;
         } else {
-            words[word].store(value.bits[lane] as u32, Relaxed);
+            words[word].store(values[lane], Relaxed);
             marks[word].store(0, Relaxed);
         }
     });

@@ -9,7 +9,7 @@ use crate::memory::atomics::{Contention, Update};
 use crate::memory::cells::Byte;
 use crate::memory::{Direction, Memory, Pointee, resolve};
 use crate::program::{Bounds, Root, Step, Transfer};
-use crate::register::{Datum, LANES, Register, lanes, lanes_where};
+use crate::register::{Datum, LANES, Register, lanes};
 use crate::report::{FaultKind, Stop};
 use wavestep_ir::{AddressSpace, AtomicOp};
 
@@ -24,7 +24,7 @@ fn target<'a>(
     lane: usize,
     direction: Direction,
 ) -> Result<Option<Target<'a>>, Stop> {
-    let pointer = pointer.bits[lane];
+    let pointer = pointer.bits.at(lane);
     if transfer.range_checked && pointer == 0 {
         return Ok(None);
     }
@@ -71,11 +71,14 @@ impl Wave<'_> {
         step: &Step,
     ) -> Result<(), Stop> {
         let [pointer, start, length] = self.registers.first_three(&step.args);
-        let start = start.bits[self.frame.active.trailing_zeros() as usize] + bounds.aperture;
-        let strays = lanes_where(&pointer.bits, &length.bits, |pointer, length| {
-            let offset = pointer.wrapping_sub(start);
-            (length > 0) & ((offset > bounds.size) | (length > bounds.size.wrapping_sub(offset)))
-        });
+        let start = start.bits.at(self.frame.active.trailing_zeros() as usize) + bounds.aperture;
+        let strays = pointer
+            .bits
+            .lanes_where_both(&length.bits, |pointer, length| {
+                let offset = pointer.wrapping_sub(start);
+                (length > 0)
+                    & ((offset > bounds.size) | (length > bounds.size.wrapping_sub(offset)))
+            });
         let Some(lane) = lanes(strays & self.frame.active).next() else {
             return Ok(());
         };
@@ -89,8 +92,8 @@ impl Wave<'_> {
                 None => "a private variable".into(),
             },
         };
-        let offset = pointer.bits[lane].wrapping_sub(start);
-        let offset = match pointer.bits[lane] >> 32 {
+        let offset = pointer.bits.at(lane).wrapping_sub(start);
+        let offset = match pointer.bits.at(lane) >> 32 {
             0 => i64::from(offset as i32),
             _ => offset.cast_signed(),
         };
@@ -100,7 +103,7 @@ impl Wave<'_> {
         );
         let fault = bounds
             .direction
-            .fault(FaultKind::OutOfBounds, length.bits[lane], &place);
+            .fault(FaultKind::OutOfBounds, length.bits.at(lane), &place);
         Err(fault.in_lane(lane))
     }
 
@@ -264,10 +267,10 @@ impl Wave<'_> {
             return;
         }
         let lane = self.frame.active.trailing_zeros() as usize;
-        let address = self.registers.get(step.args[0]).bits[lane];
+        let address = self.registers.get(step.args[0]).bits.at(lane);
         let read = (
             address.wrapping_add(transfer.offset),
-            self.result.bits[lane],
+            self.result.bits.at(lane),
         );
         if self.last_reads.contains(&read) {
             self.polls += 1;
@@ -290,13 +293,18 @@ impl Wave<'_> {
         self.steer_by(group, length, "a length")?;
         let mut bytes = Vec::new();
         for lane in lanes(self.frame.active) {
-            let length = length.bits[lane];
+            let length = length.bits.at(lane);
             if length == 0 {
                 continue;
             }
             let place = |space, pointer: &Register, direction| {
                 self.steer_lanes_by(group, pointer, 1 << lane, "an address")?;
-                memory.place(resolve(space, pointer.bits[lane]), length, lane, direction)
+                memory.place(
+                    resolve(space, pointer.bits.at(lane)),
+                    length,
+                    lane,
+                    direction,
+                )
             };
             let target = place(to.space, destination, Direction::Store)?;
             bytes.clear();

@@ -23,7 +23,7 @@ pub(super) fn run(
         CrossLane::Ballot(width) => {
             let undefined = (value.marks.poison | value.marks.unusual) & active;
             Datum {
-                bits: u128::from(value.truth() & active) & ones(width),
+                bits: u128::from(value.bits.truth() & active) & ones(width),
                 undef: u128::from(undefined) & ones(width),
                 open: value.marks.open_bits() & active != 0,
                 ..Datum::default()

@@ -75,14 +75,14 @@ impl<'a> Wave<'a> {
                     target,
                     channel,
                     lanes: active,
-                    values: first.bits.map(|bits| bits as u32),
+                    values: *first.bits.view(&mut None),
                 });
                 let marked = (first.marks.any() & active != 0).then(|| Box::new(first.clone()));
                 self.marks.exports.push(marked);
             }
             Graphics::Discard { ends } => {
                 self.steer_by(group, first, "a discard")?;
-                let discarded = active & !first.truth();
+                let discarded = active & !first.bits.truth();
                 self.marks.uncertain |= first.marks.open_bits() & active;
                 self.outputs.live &= !discarded;
                 for frame in self
@@ -107,7 +107,7 @@ impl<'a> Wave<'a> {
         self.steer_by(group, addresses, "an address")?;
         let mut texel = std::mem::take(&mut self.texel);
         for lane in lanes(self.frame.active) {
-            let (address, fields) = (addresses.bits[lane], descriptor.bits[lane] as u32);
+            let (address, fields) = (addresses.bits.at(lane), descriptor.bits.at(lane) as u32);
             let (data, number) = (fields >> 15 & 15, fields >> 12 & 7);
             let refusal =
                 || Stop::unsupported(&format!("data format {data} with number format {number}"));
@@ -154,7 +154,10 @@ impl<'a> Wave<'a> {
         let active = self.frame.active;
         let bound = &self.launch.dispatch.textures;
         let first = active.trailing_zeros() as usize;
-        let words: Vec<_> = args[6..].iter().map(|arg| arg.bits[first] as u32).collect();
+        let words: Vec<_> = args[6..]
+            .iter()
+            .map(|arg| arg.bits.at(first) as u32)
+            .collect();
         let unbound = |what| {
             Stop::new(
                 FaultKind::OutOfBounds,
@@ -165,7 +168,7 @@ impl<'a> Wave<'a> {
         let texture = &texture.ok_or_else(|| unbound("texture"))?.1;
         let mut samplers = bound.samplers.iter();
         let sampler = samplers.find(|it| it.0 == words[8..]).map(|it| it.1);
-        let word = |arg: usize, lane: usize| args[arg].bits[lane] as u32;
+        let word = |arg: usize, lane: usize| args[arg].bits.at(lane) as u32;
         let pair = |arg: usize, lane| [arg, arg + 1].map(|arg| f32::from_bits(word(arg, lane)));
         let marks = |of: fn(&Register) -> u64| args.iter().fold(0, |all, arg| all | of(arg));
         let open = marks(|arg| arg.marks.open_bits());

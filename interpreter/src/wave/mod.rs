@@ -354,7 +354,7 @@ impl<'a> Wave<'a> {
             Exit::Jump(edge) => self.follow(edge, active),
             Exit::Branch(condition, [if_true, if_false]) => {
                 self.decide(group, *condition)?;
-                let truth = self.registers.get(*condition).truth();
+                let truth = self.registers.get(*condition).bits.truth();
                 self.follow(if_true, active & truth);
                 self.follow(if_false, active & !truth);
             }
@@ -468,7 +468,7 @@ impl<'a> Wave<'a> {
         let memory = self.memory(group);
         let is_per_lane = matches!(space, AddressSpace::PRIVATE | AddressSpace::FLAT);
         for lane in lanes(mask).take(if is_per_lane { LANES } else { 1 }) {
-            match object.map(|object| self.registers.get(object).bits[lane]) {
+            match object.map(|object| self.registers.get(object).bits.at(lane)) {
                 Some(address) => memory.open_object(resolve(space, address), lane),
                 None => memory.open_space(space, lane),
             }

@@ -5,7 +5,7 @@ use crate::group::Group;
 use crate::lane::Kind;
 use crate::memory::{Direction, resolve};
 use crate::program::Operand;
-use crate::register::{Mask, lanes, lanes_where, ones};
+use crate::register::{Mask, lanes, ones};
 use crate::report::{FaultKind, Stop};
 use wavestep_ir::{AddressSpace, Promise, Scalar};
 
@@ -41,9 +41,7 @@ impl Wave<'_> {
     ) {
         let (value, active) = (self.registers.get(value), self.frame.active);
         let all = ones(kind.width);
-        let breaking = |breaks: &dyn Fn(u64) -> bool| {
-            lanes_where(&value.bits, &value.bits, |it, _| breaks(it))
-        };
+        let breaking = |breaks: &dyn Fn(u64) -> bool| value.bits.lanes_where(|it| breaks(it));
         let broken: Mask = match *promise {
             Promise::Defined => {
                 let mut doubtful = lanes((value.marks.poison | value.marks.unusual) & active);
@@ -61,16 +59,16 @@ impl Wave<'_> {
                     return;
                 };
                 let place = |lane| {
-                    let address = resolve(space, value.bits[lane]);
+                    let address = resolve(space, value.bits.at(lane));
                     self.memory(group)
                         .place(address, size, lane, Direction::Load)
                         .err()
                 };
                 let first = active.trailing_zeros() as usize;
                 let is_per_lane = matches!(space, AddressSpace::PRIVATE | AddressSpace::FLAT);
-                let others = lanes_where(&value.bits, &value.bits, |it, _| {
-                    is_per_lane | (it != value.bits[first])
-                });
+                let others = value
+                    .bits
+                    .lanes_where(|it| is_per_lane | (it != value.bits.at(first)));
                 if let Some(mut stop) = lanes(active & (others | 1 << first)).find_map(place) {
                     stop.message = format!("`dereferenceable` would allow a {}", stop.message);
                     self.note_broken(group, stop);

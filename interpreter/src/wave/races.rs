@@ -32,7 +32,7 @@ impl Wave<'_> {
             );
             let (space, start) = resolve(
                 transfer.space,
-                pointer.bits[lane].wrapping_add(transfer.offset),
+                pointer.bits.at(lane).wrapping_add(transfer.offset),
             );
             let mut bytes = start..start + u64::from(transfer.width.div_ceil(8));
             if bytes.any(|it| races.aliases.note(call, (space, it), basis, stores)) {

@@ -107,7 +107,7 @@ impl Wave<'_> {
             &Action::Graphics(action) => self.graphics(group, action, &step.args)?,
             &Action::Alloca { size, align } => {
                 let most = lanes(active)
-                    .map(|lane| args[0].bits[lane])
+                    .map(|lane| args[0].bits.at(lane))
                     .max()
                     .unwrap_or(0);
                 let address = self.private.push(size.saturating_mul(most), align)?;
@@ -131,7 +131,7 @@ impl Wave<'_> {
             Action::FillBytes(to) => self.write_bytes(group, to, None, step)?,
             Action::Trap => return Err(Stop::new(FaultKind::Trap, "`llvm.trap` is reached")),
             Action::Assume => {
-                if let Some(lane) = lanes(active & !args[0].truth()).next() {
+                if let Some(lane) = lanes(active & !args[0].bits.truth()).next() {
                     let message = "the condition of `llvm.assume` is false";
                     return Err(Stop::new(FaultKind::Unreachable, message).in_lane(lane));
                 }
