@@ -1,5 +1,6 @@
 //! The intrinsics that the IR knows, one row each.
 
+use crate::image::ImageCall;
 use crate::{AtomicOp, Effect};
 
 /// What sets an intrinsic apart, beside its effect. An atomic has its [`BufferAtomic::op`].
@@ -9,6 +10,7 @@ enum Class {
     RawAtomic(Option<AtomicOp>),
     StructAtomic(Option<AtomicOp>),
     FormatLoad,
+    FormatStore,
     Graphics,
     Internal,
 }
@@ -19,16 +21,19 @@ macro_rules! intrinsics {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Intrinsic {
             $(#[doc = concat!("`llvm.", $name, "`.")] $variant,)*
+            /// `llvm.amdgcn.image.*`.
+            Image(ImageCall),
         }
 
         impl Intrinsic {
-            /// Every intrinsic.
+            /// Every intrinsic but those of [`ImageCall::all`].
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// Its name, without the suffixes of an overload.
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => concat!("llvm.", $name),)*
+                    Self::Image(call) => call.name(),
                 }
             }
 
@@ -37,6 +42,7 @@ macro_rules! intrinsics {
                 use Class::*;
                 match self {
                     $(Self::$variant => None $(.or(Some($class)))?,)*
+                    Self::Image(_) => Some(Graphics),
                 }
             }
 
@@ -44,6 +50,7 @@ macro_rules! intrinsics {
             pub fn effect(self) -> Effect {
                 match self {
                     $(Self::$variant => Effect::$effect,)*
+                    Self::Image(call) => call.effect(),
                 }
             }
         }
@@ -268,6 +275,8 @@ intrinsics! {
     // Graphics.
     RawBufferLoadFormat "amdgcn.raw.buffer.load.format" Reads FormatLoad,
     StructBufferLoadFormat "amdgcn.struct.buffer.load.format" Reads FormatLoad,
+    RawBufferStoreFormat "amdgcn.raw.buffer.store.format" Writes FormatStore,
+    StructBufferStoreFormat "amdgcn.struct.buffer.store.format" Writes FormatStore,
     InterpP1 "amdgcn.interp.p1" Pure Graphics,
     InterpP2 "amdgcn.interp.p2" Pure Graphics,
     InterpMov "amdgcn.interp.mov" Pure Graphics,
@@ -277,14 +286,6 @@ intrinsics! {
     Demote "amdgcn.wqm.demote" Writes Graphics,
     Wqm "amdgcn.wqm" CrossLane Graphics,
     IsLive "amdgcn.live.mask" Reads Graphics,
-    ImageLoad "amdgcn.image.load.2d" Reads Graphics,
-    ImageLoadMip "amdgcn.image.load.mip.2d" Reads Graphics,
-    ImageSize "amdgcn.image.getresinfo.2d" Reads Graphics,
-    Sample "amdgcn.image.sample.2d" CrossLane Graphics,
-    SampleBias "amdgcn.image.sample.b.2d" CrossLane Graphics,
-    SampleLod "amdgcn.image.sample.l.2d" Reads Graphics,
-    SampleLodZero "amdgcn.image.sample.lz.2d" Reads Graphics,
-    SampleGrad "amdgcn.image.sample.d.2d" Reads Graphics,
 
     // Only passes make these: a register as a shader starts, `[number]`; a derivative,
     // `[value, is_vertical, is_fine]`; and the values that a shader returns.
@@ -315,7 +316,7 @@ impl Intrinsic {
     pub fn is_graphics(self) -> bool {
         matches!(
             self.class(),
-            Some(Class::FormatLoad | Class::Graphics | Class::Internal)
+            Some(Class::FormatLoad | Class::FormatStore | Class::Graphics | Class::Internal)
         )
     }
 
@@ -331,10 +332,8 @@ impl Intrinsic {
 
     /// Whether it reads the other lanes of a quad, which in a pixel shader must then run.
     pub fn reads_quad(self) -> bool {
-        matches!(
-            self,
-            Self::Sample | Self::SampleBias | Self::Swizzle | Self::Derivative
-        )
+        matches!(self, Self::Swizzle | Self::Derivative)
+            || self.image().is_some_and(ImageCall::reads_quad)
     }
 
     /// Whether it loads from a buffer in the format that the descriptor names.
@@ -342,18 +341,17 @@ impl Intrinsic {
         self.class() == Some(Class::FormatLoad)
     }
 
-    /// For an image intrinsic: how many numbers lie between its mask and its image descriptor, and
-    /// whether a sampler follows that.
-    pub fn image_operands(self) -> Option<(usize, bool)> {
-        Some(match self {
-            Self::ImageSize => (1, false),
-            Self::ImageLoad => (2, false),
-            Self::ImageLoadMip => (3, false),
-            Self::Sample | Self::SampleLodZero => (2, true),
-            Self::SampleBias | Self::SampleLod => (3, true),
-            Self::SampleGrad => (6, true),
-            _ => return None,
-        })
+    /// Whether it stores so.
+    pub fn stores_format(self) -> bool {
+        self.class() == Some(Class::FormatStore)
+    }
+
+    /// What it does, if that is to an image.
+    pub fn image(self) -> Option<ImageCall> {
+        match self {
+            Self::Image(call) => Some(call),
+            _ => None,
+        }
     }
 
     /// What it does, if it is an atomic on a buffer.

@@ -8,6 +8,7 @@ mod abi;
 mod cfg;
 mod constant;
 mod function;
+pub mod image;
 mod intrinsic;
 mod module;
 mod op;

@@ -4,43 +4,79 @@ use rustc_hash::FxHashSet;
 
 use crate::{Abi, CallingConvention, Function, Module, Type, Types};
 
-/// The table of descriptors that a draw gives its shaders.
+/// The table of descriptors that each shader is given. A resource takes one of its *slots*.
+///
+/// On the R600 family slot K is fetch resource K, texture K, sampler K and random-access target
+/// K + 1, and below 16 also constant buffer K.
 pub mod table {
-    /// Where it lies. The first `inreg` argument holds this, as a pointer in address space 6.
+    /// Where it lies. A draw's first `inreg` argument holds this, as a pointer in address space 6.
     pub const ADDRESS: u32 = 0x1e00_0000;
-    /// The binding that holds the push constants. The others come before it.
+    /// How many slots there are.
+    pub const SLOTS: u32 = 128;
+    /// The slot that holds the push constants.
     pub const PUSH_CONSTANTS: u32 = 15;
+    /// The slot of a buffer with three words: the first instance, the base vertex, and the samples
+    /// in a pixel.
+    pub const DRAW_PARAMETERS: u32 = 16;
+    /// The first slot that a kernel may use. On the R600 family it has its own uses for the others.
+    pub const FIRST_OF_KERNEL: u32 = 4;
     /// How many vertex attributes there can be.
     pub const ATTRIBUTES: u32 = 16;
     /// Its size.
-    pub const BYTES: u32 = attribute(ATTRIBUTES);
+    pub const BYTES: u32 = resource(SLOTS);
+    const SLOT_BYTES: u32 = 64;
+    /// The attributes lie between the push constants and the later slots.
+    const FIRST_ATTRIBUTE: u32 = SLOT_BYTES * (PUSH_CONSTANTS + 1);
 
-    /// The offset of a binding's buffer or image descriptor.
-    pub const fn resource(binding: u32) -> u32 {
-        64 * binding
+    /// The offset of a slot's buffer or image descriptor.
+    pub const fn resource(slot: u32) -> u32 {
+        SLOT_BYTES * slot
+            + if slot > PUSH_CONSTANTS {
+                16 * ATTRIBUTES
+            } else {
+                0
+            }
     }
 
-    /// The offset of a binding's sampler descriptor.
-    pub const fn sampler(binding: u32) -> u32 {
-        resource(binding) + 32
+    /// The offset of a slot's sampler descriptor.
+    pub const fn sampler(slot: u32) -> u32 {
+        resource(slot) + 32
     }
 
     /// The offset of the buffer descriptor for a vertex attribute.
     pub const fn attribute(location: u32) -> u32 {
-        resource(PUSH_CONSTANTS + 1) + 16 * location
+        FIRST_ATTRIBUTE + 16 * location
     }
+
+    /// The slot that has the byte at `offset`.
+    pub fn slot_at(offset: u32) -> Option<u32> {
+        (0..SLOTS).find(|&it| offset.wrapping_sub(resource(it)) < SLOT_BYTES)
+    }
+}
+
+/// The VGPRs of `amdgpu_vs`, which on the R600 family are the channels of T0.
+pub mod vertex {
+    /// The vertex's index, with the base vertex added.
+    pub const INDEX: u32 = 0;
+    /// The number of its instance, from 0.
+    pub const INSTANCE: u32 = 3;
 }
 
 /// The targets of `llvm.amdgcn.exp`.
 pub mod target {
     /// The first of the colour targets.
     pub const COLOR: u32 = 0;
-    /// Depth, in channel x.
+    /// Depth in channel x, the stencil reference in y, and the mask of samples in z.
     pub const DEPTH: u32 = 8;
     /// Nothing but the valid mask.
     pub const NULL: u32 = 9;
     /// The vertex's position.
     pub const POSITION: u32 = 12;
+    /// A point's size, in channel x.
+    pub const POINT_SIZE: u32 = 13;
+    /// The first of two with the clip distances, which the cull distances follow. The hardware
+    /// allows no gap among the positions, so [`POINT_SIZE`] is then exported too.
+    pub const DISTANCES: u32 = 14;
     /// The first of the values that are interpolated.
     pub const PARAMETER: u32 = 32;
     /// How many of those there can be.
@@ -61,7 +97,9 @@ pub mod pixel {
     pub const POSITION: usize = 8;
     /// Not zero where the triangle faces front.
     pub const FACE: usize = 12;
-    /// Not zero where the triangle covers the pixel.
+    /// The number of the sample, in bits 8 to 11.
+    pub const ANCILLARY: usize = 13;
+    /// A bit for each sample that the triangle covers.
     pub const COVERAGE: usize = 14;
     /// X and Y as two 16-bit integers.
     pub const FIXED_POSITION: usize = 15;
@@ -177,4 +215,22 @@ impl InputLayout {
         let has_first = inputs.any(|input| matches!(input, Input::Vector(..2)));
         [self.enabled, self.allocated].map(|bits| bits | u32::from(!has_first))
     }
+}
+
+/// Where a pixel shader of the R600 family has its inputs, in channels of registers.
+pub mod r600_pixel {
+    /// From Evergreen on: I and J at the pixel's centre with perspective, and then without.
+    pub const CENTRE: u32 = 0;
+    /// From Evergreen on, the position. Earlier chips have it after their parameters.
+    pub const POSITION: u32 = 4;
+    /// So many channels after the position: 1.0 for a triangle that faces front, and else -1.0.
+    pub const FACING: u32 = 4;
+    /// Likewise, as [`super::pixel::COVERAGE`].
+    pub const COVERAGE: u32 = 6;
+    /// Likewise, the number of the sample.
+    pub const SAMPLE_NUMBER: u32 = 7;
+    /// From Evergreen on, the four weights at the centroid.
+    pub const CENTROID: u32 = 12;
+    /// The same at the sample.
+    pub const SAMPLE: u32 = 16;
 }

@@ -51,8 +51,15 @@ pub(super) fn full_name(module: &Module, intrinsic: I, args: &[Type], ty: Type) 
         I::Memset => vec![arg(0), arg(2)],
         I::ReduceFAdd | I::ReduceFMul => vec![arg(1)],
         I::Export | I::ExportPacked => vec![arg(2)],
-        I::SampleBias | I::SampleGrad => vec![ty, arg(1), arg(1)],
-        _ if intrinsic.image_operands().is_some() => vec![ty, arg(1)],
+        I::Image(call) if let Some(it) = call.operands(args) => {
+            let texel = it.data.first().unwrap_or(&ty);
+            let numbers = [it.bias.first(), it.gradients.first(), it.address.last()];
+            [texel]
+                .into_iter()
+                .chain(numbers.into_iter().flatten())
+                .copied()
+                .collect()
+        }
         I::SAddOverflow
         | I::UAddOverflow
         | I::SSubOverflow
@@ -63,6 +70,8 @@ pub(super) fn full_name(module: &Module, intrinsic: I, args: &[Type], ty: Type) 
         | I::ConvertToFp16
         | I::RawBufferStore
         | I::StructBufferStore
+        | I::RawBufferStoreFormat
+        | I::StructBufferStoreFormat
         | I::MakeBufferResource => vec![arg(0)],
         _ if intrinsic.name().starts_with("llvm.vector.reduce") => vec![arg(0)],
         I::InterpP1

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::body::Body;
+use crate::image::{Dim, ImageCall, ImageOp, Lod, Sampling};
 use crate::shader::{derivative_patterns, table, target};
 use crate::{
     Abi, Access, AddressSpace, BinaryOp, CastOp, Constant, FloatPredicate, Intrinsic as I, Op,
@@ -18,7 +19,7 @@ pub(super) enum R600Call {
     Kill,
     Dot4,
     Cube,
-    Texture(I),
+    Texture(Lod),
     Derivative { is_vertical: bool },
 }
 
@@ -29,9 +30,9 @@ impl R600Call {
             "kill" => Self::Kill,
             "dot4" => Self::Dot4,
             "cube" => Self::Cube,
-            "tex" => Self::Texture(I::Sample),
-            "txl" => Self::Texture(I::SampleLod),
-            "txb" => Self::Texture(I::SampleBias),
+            "tex" => Self::Texture(Lod::Implicit),
+            "txl" => Self::Texture(Lod::Level),
+            "txb" => Self::Texture(Lod::Bias),
             "ddx" => Self::Derivative { is_vertical: false },
             "ddy" => Self::Derivative { is_vertical: true },
             _ => return None,
@@ -71,7 +72,7 @@ impl Body<'_> {
         self.emit(Op::Load(Access::aligned(16)), &[pointer], ty)
     }
 
-    fn texture(&mut self, intrinsic: I, place: Value, fields: &[u32]) -> Option<Value> {
+    fn texture(&mut self, lod: Lod, place: Value, fields: &[u32]) -> Option<Value> {
         let &[
             0,
             0,
@@ -87,9 +88,9 @@ impl Body<'_> {
         };
         let [s, t, _, level] = self.channels(place);
         let mut args = vec![self.word(0xf)];
-        args.extend(match intrinsic {
-            I::SampleLod => vec![s, t, level],
-            I::SampleBias => vec![level, s, t],
+        args.extend(match lod {
+            Lod::Level => vec![s, t, level],
+            Lod::Bias => vec![level, s, t],
             _ => vec![s, t],
         });
         args.extend([
@@ -99,7 +100,11 @@ impl Body<'_> {
             self.word(0),
             self.word(0),
         ]);
-        (x == y).then(|| self.call(intrinsic, &args, FLOATS))
+        let call = ImageCall {
+            op: ImageOp::Sample(Sampling::new(lod)),
+            dim: Dim::D2,
+        };
+        (x == y).then(|| self.call(I::Image(call), &args, FLOATS))
     }
 }
 
@@ -156,9 +161,7 @@ impl Parser<'_> {
                 let parts = parts.map(|part| body.call(part, &direction[..3], Type::F32));
                 body.vector(parts)
             }
-            (R600Call::Texture(intrinsic), FLOATS, FLOATS) => {
-                body.texture(intrinsic, first, &fields)?
-            }
+            (R600Call::Texture(lod), FLOATS, FLOATS) => body.texture(lod, first, &fields)?,
             (R600Call::Derivative { is_vertical }, FLOATS, FLOATS) => {
                 let derivatives = body.channels(first).map(|value| {
                     let bits = body.emit(Op::Cast(CastOp::Bitcast), &[value], Type::I32);

@@ -2,6 +2,7 @@
 
 use super::r600_shader::R600Call;
 use super::shorthand::Shorthand;
+use crate::image::ImageCall;
 use crate::{AtomicOp, Intrinsic};
 
 #[derive(Clone, Copy)]
@@ -143,6 +144,9 @@ fn exact(name: &str) -> Option<Spelling> {
         | "amdgcn.s.incperflevel"
         | "amdgcn.s.decperflevel"
         | "amdgcn.s.nop" => return Some(Spelling::Dropped),
+        _ if name.starts_with("amdgcn.image.") => {
+            Intrinsic::Image(ImageCall::named(&format!("llvm.{name}"))?)
+        }
         _ if name.contains(".ptr.buffer.") => {
             return listed(&name.replace(".ptr.", ".")).map(Spelling::PointerBuffer);
         }

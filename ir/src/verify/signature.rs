@@ -1,6 +1,7 @@
 //! The types that each intrinsic takes and gives.
 
 use super::typing::{fields, is_flagged, is_float, is_int, is_one_int, is_one_pointer, same_shape};
+use crate::image::{ImageCall, ImageOp};
 use crate::{AddressSpace, AtomicOp, Intrinsic as I, Scalar, Type, Types};
 
 const I32: Type = Type::I32;
@@ -193,8 +194,10 @@ pub(crate) fn accepts(types: &Types, intrinsic: I, args: &[Type], ty: Type) -> b
         I::ScalarBufferLoad => data(ty) && args == [DESCRIPTOR, I32, I32],
         I::RawBufferLoad => data(ty) && args == [DESCRIPTOR, I32, I32, I32],
         I::StructBufferLoad => data(ty) && args == [DESCRIPTOR, I32, I32, I32, I32],
-        I::RawBufferStore => data(first) && is(Type::Void, &[first, DESCRIPTOR, I32, I32, I32]),
-        I::StructBufferStore => {
+        I::RawBufferStore | I::RawBufferStoreFormat => {
+            data(first) && is(Type::Void, &[first, DESCRIPTOR, I32, I32, I32])
+        }
+        I::StructBufferStore | I::StructBufferStoreFormat => {
             data(first) && is(Type::Void, &[first, DESCRIPTOR, I32, I32, I32, I32])
         }
         I::MakeBufferResource => {
@@ -223,19 +226,7 @@ pub(crate) fn accepts(types: &Types, intrinsic: I, args: &[Type], ty: Type) -> b
         I::ScalarInput | I::VectorInput => is(I32, &[I32]),
         I::Derivative => is(F32, &[F32, BOOL, BOOL]),
         I::Return => ty == Type::Void,
-        _ if let Some((numbers, is_sampled)) = intrinsic.image_operands() => {
-            let mut wanted = vec![I32];
-            wanted.extend(vec![if is_sampled { F32 } else { I32 }; numbers]);
-            wanted.push(Type::Vector(Scalar::Int(32), 8));
-            wanted.extend(
-                is_sampled
-                    .then_some([DESCRIPTOR, BOOL])
-                    .into_iter()
-                    .flatten(),
-            );
-            wanted.extend([I32; 2]);
-            data(ty) && ty.elements() <= 4 && args == wanted
-        }
+        I::Image(call) => suits_image(call, args, ty),
         _ => intrinsic.buffer_atomic().is_some_and(|atomic| {
             let mut wanted = vec![ty; atomic.data_operands()];
             wanted.push(DESCRIPTOR);
@@ -243,4 +234,25 @@ pub(crate) fn accepts(types: &Types, intrinsic: I, args: &[Type], ty: Type) -> b
             args == wanted && (lane_mask || ty == Type::F32 && atomic.op == Some(AtomicOp::Xchg))
         }),
     }
+}
+
+fn suits_image(call: ImageCall, args: &[Type], ty: Type) -> bool {
+    let Some(it) = call.operands(args) else {
+        return false;
+    };
+    let is_texel = |ty: Type| ty.scalar().is_some() && ty.elements() <= 4;
+    let data_fits = match call.op {
+        ImageOp::Store | ImageOp::StoreMip => is_texel(it.data[0]) && ty == Type::Void,
+        ImageOp::Atomic(_) => {
+            matches!(ty, I32 | F32 | Type::I64 | Type::F64) && it.data.iter().all(|&it| it == ty)
+        }
+        _ => is_texel(ty),
+    };
+    let number = if call.is_sampled() { F32 } else { I32 };
+    let mut words = (it.mask.iter().chain(it.offset)).chain([it.fault_control, it.cache_policy]);
+    data_fits
+        && words.all(|&it| it == I32)
+        && it.address[it.offset.len()..].iter().all(|&it| it == number)
+        && *it.image == Type::Vector(Scalar::Int(32), 8)
+        && matches!(it.sampler, [] | [DESCRIPTOR, BOOL])
 }
