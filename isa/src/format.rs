@@ -9,14 +9,30 @@ pub struct Format {
     pub widths: &'static [u32],
     /// The data format of gfx6 and gfx7, where their buffers have it.
     pub si: Option<u8>,
+    /// The same where their images have it.
+    pub(crate) si_image: Option<u8>,
     r600: DataFormat,
     r600_float: Option<DataFormat>,
 }
 
 macro_rules! formats {
     ($($widths:tt $si:expr, $r600:ident, $float:expr;)*) => {
-        &[$(Format { widths: &$widths, si: $si, r600: $r600, r600_float: $float }),*]
+        &[$(Format {
+            widths: &$widths,
+            si: of_buffers($si),
+            si_image: $si,
+            r600: $r600,
+            r600_float: $float,
+        }),*]
     };
+}
+
+/// A buffer's descriptor has four bits for the data format.
+const fn of_buffers(number: Option<u8>) -> Option<u8> {
+    match number {
+        Some(0..16) => number,
+        _ => None,
+    }
 }
 
 /// Widths; gfx6's number; the R600 family's for integers, and for floats.
@@ -35,20 +51,46 @@ const FORMATS: &[Format] = formats! {
     [16, 16, 16, 16] Some(12), Bits16_16_16_16, Some(Float16_16_16_16);
     [32, 32, 32]     Some(13), Bits32_32_32,    Some(Float32_32_32);
     [32, 32, 32, 32] Some(14), Bits32_32_32_32, Some(Float32_32_32_32);
-    [4, 4]           None,     Bits4_4,         None;
+    [4, 4]           Some(57), Bits4_4,         None;
     [2, 3, 3]        None,     Bits3_3_2,       None;
     [8, 8, 8]        None,     Bits8_8_8,       None;
-    [5, 6, 5]        None,     Bits5_6_5,       None;
-    [5, 5, 6]        None,     Bits6_5_5,       None;
-    [5, 5, 5, 1]     None,     Bits1_5_5_5,     None;
-    [1, 5, 5, 5]     None,     Bits5_5_5_1,     None;
-    [4, 4, 4, 4]     None,     Bits4_4_4_4,     None;
-    [24, 8]          None,     Bits8_24,        None;
-    [8, 24]          None,     Bits24_8,        None;
+    [5, 6, 5]        Some(16), Bits5_6_5,       None;
+    [5, 5, 6]        Some(58), Bits6_5_5,       None;
+    [5, 5, 5, 1]     Some(17), Bits1_5_5_5,     None;
+    [1, 5, 5, 5]     Some(18), Bits5_5_5_1,     None;
+    [4, 4, 4, 4]     Some(19), Bits4_4_4_4,     None;
+    [24, 8]          Some(20), Bits8_24,        None;
+    [8, 24]          Some(21), Bits24_8,        None;
     [16, 16, 16]     None,     Bits16_16_16,    Some(Float16_16_16);
 };
 
 impl Format {
+    /// The one whose channels have these `widths`, which must exist.
+    pub(crate) const fn with_widths(widths: &[u32]) -> &'static Self {
+        let mut row = 0;
+        loop {
+            let own = FORMATS[row].widths;
+            let mut same = 0;
+            while same < own.len() && same < widths.len() && own[same] == widths[same] {
+                same += 1;
+            }
+            if same == own.len() && same == widths.len() {
+                return &FORMATS[row];
+            }
+            row += 1;
+        }
+    }
+
+    /// The one that gfx6 and gfx7 give this number in an image's descriptor.
+    pub(crate) fn of_si_image(number: u8) -> Option<&'static Self> {
+        FORMATS.iter().find(|it| it.si_image == Some(number))
+    }
+
+    /// Whether its channels can be floats.
+    pub(crate) fn has_floats(&self) -> bool {
+        self.r600_float.is_some()
+    }
+
     /// The one that gfx6 and gfx7 give this number.
     pub fn of_si(number: u8) -> Option<&'static Self> {
         FORMATS.iter().find(|it| it.si == Some(number))

@@ -1,0 +1,22 @@
+//! Image and sampler descriptors of both families, for images that are linear and aligned.
+//!
+//! The fields' places are those of Mesa's `gfx6.json`, `r600d.h` and `evergreend.h`.
+
+mod descriptor;
+mod image;
+mod named;
+mod sampler;
+mod texels;
+
+pub use image::{Image, Level, Shape};
+pub use named::NamedFormat;
+pub use sampler::{Border, Filter, Sampler, Wrap};
+pub use texels::{Number, Packing, Texels};
+
+/// A kind of image or sampler that a chip lacks or that this module does not cover, by name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct OtherKind(String);
+
+#[cfg(test)]
+mod tests;
