@@ -1,25 +1,17 @@
-//! The fixed-function steps around the two shaders.
+//! The order of the fixed-function steps around the two shaders.
 
-use std::cmp::Ordering;
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Mutex;
 
-use wavestep_ir::shader::target;
-use wavestep_job::{LANES, Parameters, WaveOutputs, each_lane};
+use wavestep_job::{WaveOutputs, Workers};
 
-use crate::batch::{BATCH, Batch, PendingQuad, Work};
-use crate::raster::Triangle;
-
-const COLOR_TARGETS: usize = target::DEPTH as usize;
-
-/// How a draw sets the pipeline.
-#[derive(Clone, Copy, Debug)]
-pub struct State {
-    /// The width and height of the targets.
-    pub size: [u32; 2],
-    /// Whether a pixel passes that is nearer than the one there, as far, or further.
-    pub depth: Option<[bool; 3]>,
-    /// Whether triangles that face back are dropped, and those that face front.
-    pub culls: [bool; 2],
-}
+use crate::assembly::{self, Named};
+use crate::batch::{BATCH, Batch, VertexRun, Work};
+use crate::quads::{Pending, PendingQuad, Source};
+use crate::raster::{Coverage, Primitive, Quad, Window, sample_pattern};
+use crate::vertices::Vertices;
+use crate::{Frame, Geometry, PrimitiveKind, State};
 
 /// What runs a draw's two shaders.
 pub trait Shaders {
@@ -29,193 +21,263 @@ pub trait Shaders {
     /// The vertices or pixels of a wavefront.
     fn wave_size(&self) -> usize;
 
-    /// What each wavefront exports, unless one is stopped.
+    /// How many host threads may build a batch's wavefronts. `None` is one for each core.
+    fn threads(&self) -> Option<NonZeroUsize>;
+
+    /// What each wavefront exports, unless one is stopped. Where there are many instances, batches
+    /// of vertices may follow those of pixels.
     fn shade(&mut self, batch: &Batch<'_>) -> Result<Option<Vec<WaveOutputs>>, Self::Error>;
 
-    /// Comes between the stages. Says how many parameters there are, if so many were `exported`.
+    /// Comes once, between the first vertices and the first pixels. Says how many parameters there
+    /// are, if so many were `exported`.
     fn link(&mut self, exported: usize) -> Result<usize, Self::Error>;
 }
 
-/// What a draw makes.
-pub struct Frame {
-    /// The first colour target, and each later one that is written, row by row from the top.
-    pub targets: [Option<Vec<[f32; 4]>>; COLOR_TARGETS],
-    /// How many triangles were culled.
-    pub culled: usize,
+/// Why a draw ends early.
+enum Halt<E> {
+    Stopped,
+    Failed(E),
 }
 
-struct Pipeline<'s, S> {
-    state: State,
+/// The shaders, and what their batches are made with.
+struct Dispatcher<'a, S> {
+    shaders: &'a mut S,
     wave_size: usize,
-    shaders: &'s mut S,
-    /// The position and then each parameter, by vertex.
-    vertices: Vec<Vec<[f32; 4]>>,
-    frame: Frame,
-    depths: Vec<f32>,
-    pending: Vec<PendingQuad>,
+    workers: Mutex<Workers>,
 }
 
-/// Draws a list of triangles. There is no frame where a shader was stopped.
+struct Pipeline<'a, S> {
+    state: &'a State,
+    dispatcher: Dispatcher<'a, S>,
+    window: Window,
+    /// The samples that may be written.
+    enabled: Coverage,
+    frame: Frame,
+    pending: Pending,
+}
+
+/// A primitive before it is clipped.
+struct Assembled<'v> {
+    vertices: &'v Vertices,
+    /// Among those, the provoking one first.
+    corners: [usize; 3],
+    number: u32,
+    instance: u32,
+}
+
+/// Draws into `frame`. There is no frame where a shader was stopped.
+///
+/// # Panics
+///
+/// If `state` has neither 1 nor 4 samples, or the planes of `frame` do not fit it.
 pub fn render<S: Shaders>(
-    state: State,
-    indices: &[u32],
+    state: &State,
+    geometry: &Geometry,
+    frame: Frame,
     shaders: &mut S,
 ) -> Result<Option<Frame>, S::Error> {
-    let count = indices.iter().max().map_or(0, |&last| last as usize + 1);
-    let area = state.size[0] as usize * state.size[1] as usize;
+    let samples = sample_pattern(state.samples).expect("a pixel has 1 or 4 samples");
+    assert!(
+        frame.fits(state),
+        "a plane has a value for each sample of each pixel"
+    );
+    let mask = if state.masks_samples() {
+        state.sample_mask
+    } else {
+        u32::MAX
+    };
     let mut pipeline = Pipeline {
         state,
-        wave_size: shaders.wave_size(),
-        shaders,
-        vertices: vec![vec![[0.0; 4]; count]],
-        frame: Frame {
-            targets: std::array::from_fn(|at| (at == 0).then(|| vec![[0.0; 4]; area])),
-            culled: 0,
+        dispatcher: Dispatcher {
+            wave_size: shaders.wave_size(),
+            shaders,
+            workers: Mutex::default(),
         },
-        depths: (state.depth).map_or(Vec::new(), |[nearer, ..]| vec![f32::from(nearer); area]),
-        pending: Vec::new(),
+        window: Window::new(state, samples),
+        enabled: Coverage::of_samples(mask),
+        frame,
+        pending: Pending::new(state.topology.kind(), samples),
     };
-    let is_whole = pipeline.shade_vertices(count)? && pipeline.shade_triangles(indices)?;
-    Ok(is_whole.then_some(pipeline.frame))
+    match pipeline.draw(geometry) {
+        Ok(()) => Ok(Some(pipeline.frame)),
+        Err(Halt::Stopped) => Ok(None),
+        Err(Halt::Failed(error)) => Err(error),
+    }
+}
+
+impl<S: Shaders> Dispatcher<'_, S> {
+    fn shade(&mut self, work: Work<'_>) -> Result<Vec<WaveOutputs>, Halt<S::Error>> {
+        let batch = Batch {
+            work,
+            wave_size: self.wave_size,
+            threads: self.shaders.threads(),
+            workers: &self.workers,
+        };
+        self.shaders
+            .shade(&batch)
+            .map_err(Halt::Failed)?
+            .ok_or(Halt::Stopped)
+    }
+
+    fn shade_vertices(
+        &mut self,
+        indices: &[u32],
+        instances: Range<u32>,
+    ) -> Result<Vertices, Halt<S::Error>> {
+        let count = indices.len() * instances.len();
+        let mut vertices = Vertices::new(count);
+        for start in (0..count).step_by(BATCH) {
+            let part = start..count.min(start + BATCH);
+            let results = self.shade(Work::Vertices(VertexRun {
+                indices,
+                first_instance: instances.start,
+                part: part.clone(),
+            }))?;
+            for (first, result) in part.step_by(self.wave_size).zip(&results) {
+                vertices.store(first, self.wave_size, result);
+            }
+        }
+        Ok(vertices)
+    }
 }
 
 impl<S: Shaders> Pipeline<'_, S> {
-    fn batch<'w>(&self, work: Work<'w>) -> Batch<'w> {
-        let wave_size = self.wave_size;
-        Batch { work, wave_size }
-    }
-
-    /// Says whether every wavefront ran to its end.
-    fn shade_vertices(&mut self, count: usize) -> Result<bool, S::Error> {
-        for start in (0..count).step_by(BATCH * LANES) {
-            let batch = self.batch(Work::Vertices(start..count.min(start + BATCH * LANES)));
-            let Some(results) = self.shaders.shade(&batch)? else {
-                return Ok(false);
-            };
-            for (first, result) in (start..).step_by(self.wave_size).zip(results) {
-                for export in &result.exports {
-                    let number = match export.target {
-                        target::POSITION => 0,
-                        parameter @ target::PARAMETER.. => {
-                            (parameter - target::PARAMETER) as usize + 1
-                        }
-                        _ => continue,
-                    };
-                    let outputs = self.vertices.len().max(number + 1);
-                    self.vertices.resize_with(outputs, || vec![[0.0; 4]; count]);
-                    for lane in each_lane(export.lanes).filter(|lane| first + lane < count) {
-                        self.vertices[number][first + lane][export.channel] =
-                            f32::from_bits(export.values[lane]);
-                    }
+    /// Takes as many whole instances at a time as fit a batch, and at least one.
+    fn draw(&mut self, geometry: &Geometry) -> Result<(), Halt<S::Error>> {
+        let named = Named::new(&geometry.indices);
+        let count = named.indices().len();
+        if count == 0 || geometry.instances == 0 {
+            return self.link(0);
+        }
+        let chunk = (BATCH / count).max(1);
+        for first in (0..geometry.instances).step_by(chunk) {
+            let instances = first..geometry.instances.min(first.saturating_add(chunk as u32));
+            let vertices = self
+                .dispatcher
+                .shade_vertices(named.indices(), instances.clone())?;
+            if first == 0 {
+                self.link(vertices.exported())?;
+            }
+            for (start, instance) in (0..).step_by(count).zip(instances) {
+                let primitives = assembly::primitives(self.state, &geometry.indices);
+                for (number, indices) in (0..).zip(primitives) {
+                    self.rasterize(&Assembled {
+                        vertices: &vertices,
+                        corners: indices.map(|it| start + named.position(it)),
+                        number,
+                        instance,
+                    })?;
                 }
             }
         }
-        let outputs = 1 + self.shaders.link(self.vertices.len() - 1)?;
-        self.vertices.resize_with(outputs, || vec![[0.0; 4]; count]);
-        Ok(true)
+        self.flush()
     }
 
-    /// Says whether every wavefront ran to its end.
-    fn shade_triangles(&mut self, indices: &[u32]) -> Result<bool, S::Error> {
-        for (number, corners) in (0..).zip(indices.as_chunks::<3>().0) {
-            let at_corners = |output: &Vec<[f32; 4]>| corners.map(|at| output[at as usize]);
-            let Some(triangle) = Triangle::new(at_corners(&self.vertices[0]), self.state.size)
-            else {
-                continue;
-            };
-            if self.state.culls[usize::from(triangle.faces_front)] {
-                self.frame.culled += 1;
-                continue;
-            }
-            let steps = |[first, second, third]: [[f32; 4]; 3]| {
-                let towards = |other: [f32; 4]| [0, 1, 2, 3].map(|at| other[at] - first[at]);
-                [first, towards(second), towards(third)].map(|corner| corner.map(f32::to_bits))
-            };
-            let parameters: Parameters = self.vertices[1..]
-                .iter()
-                .map(at_corners)
-                .map(steps)
-                .collect();
-            for quad in triangle.quads() {
-                if self.pending.len() == BATCH * LANES / 4 && !self.flush()? {
-                    return Ok(false);
-                }
-                self.pending.push(PendingQuad {
-                    quad,
-                    triangle: number,
-                    faces_front: triangle.faces_front,
-                    samples: [0, 1, 2, 3].map(|at| triangle.sample(quad.pixel(at))),
-                    parameters: parameters.clone(),
-                });
+    fn link(&mut self, exported: usize) -> Result<(), Halt<S::Error>> {
+        let linked = self
+            .dispatcher
+            .shaders
+            .link(exported)
+            .map_err(Halt::Failed)?;
+        let needs = &self.state.needs;
+        let last = needs.point_coordinate.max(needs.primitive_number);
+        self.pending.parameter_count = linked.max(last.map_or(0, |it| it as usize + 1));
+        Ok(())
+    }
+
+    /// What clipping and culling leave of a primitive.
+    fn set_up(&mut self, assembled: &Assembled<'_>) -> Option<Primitive> {
+        let Assembled {
+            vertices, corners, ..
+        } = *assembled;
+        let corner = |at: usize| vertices.corner(corners[at], self.state.conventions);
+        match self.pending.kind {
+            PrimitiveKind::Point => self
+                .window
+                .point(&corner(0), vertices.point_size(corners[0])),
+            PrimitiveKind::Line => self.window.line(&[corner(0), corner(1)]),
+            PrimitiveKind::Triangle => {
+                let triangle = self.window.triangle(&[corner(0), corner(1), corner(2)])?;
+                let is_culled = self.state.culls[usize::from(triangle.faces_front)];
+                self.frame.culled += usize::from(is_culled);
+                (!is_culled).then_some(triangle)
             }
         }
-        Ok(self.pending.is_empty() || self.flush()?)
     }
 
-    fn flush(&mut self) -> Result<bool, S::Error> {
-        let mut pending = std::mem::take(&mut self.pending);
-        let batch = self.batch(Work::Quads(&pending, self.vertices.len() - 1));
-        let Some(results) = self.shaders.shade(&batch)? else {
-            return Ok(false);
+    fn rasterize(&mut self, assembled: &Assembled<'_>) -> Result<(), Halt<S::Error>> {
+        let Some(primitive) = self.set_up(assembled) else {
+            return Ok(());
         };
-        for (result, quads) in results.iter().zip(pending.chunks(self.wave_size / 4)) {
-            self.write(result, quads);
-        }
-        pending.clear();
-        self.pending = pending;
-        Ok(true)
+        let state = self.state;
+        let tests_early = state.needs.tests_early && state.has_tests();
+        let is_per_sample = state.needs.is_per_sample && state.samples > 1;
+        // Whether the batch has this primitive among its sources.
+        let mut is_listed = false;
+        primitive.quads(|Quad { corner, covered }| {
+            let quad = Quad {
+                corner,
+                covered: covered.and(self.enabled),
+            };
+            let passed = if tests_early {
+                (self.frame).test_early(state, &primitive, quad, self.pending.samples)
+            } else {
+                quad.covered
+            };
+            if passed.is_empty() {
+                return Ok(());
+            } else if self.pending.quads.len() >= BATCH / 4 {
+                self.flush()?;
+                is_listed = false;
+            }
+            if !std::mem::replace(&mut is_listed, true) {
+                self.list(assembled, &primitive);
+            }
+            let source = self.pending.sources.len() as u32 - 1;
+            let whole = PendingQuad {
+                quad,
+                passed,
+                sample: None,
+                source,
+            };
+            if is_per_sample {
+                self.pending.quads.extend(whole.by_sample());
+            } else {
+                self.pending.quads.push(whole);
+            }
+            Ok(())
+        })
     }
 
-    /// Tests and writes one wavefront's pixels. Of a colour that is exported, a missing alpha is one.
-    fn write(&mut self, result: &WaveOutputs, quads: &[PendingQuad]) {
-        let mut colors = Vec::new();
-        let mut depths = [None; LANES];
-        for export in &result.exports {
-            let values =
-                each_lane(export.lanes).map(|lane| (lane, f32::from_bits(export.values[lane])));
-            let number = export.target as usize;
-            if number < COLOR_TARGETS {
-                colors.resize(colors.len().max(number + 1), [None; LANES]);
-                for (lane, value) in values {
-                    colors[number][lane].get_or_insert([0.0, 0.0, 0.0, 1.0])[export.channel] =
-                        value;
-                }
-            } else if (export.target, export.channel) == (target::DEPTH, 0) {
-                values.for_each(|(lane, value)| depths[lane] = Some(value));
-            }
-        }
-        let size = self.state.size;
-        for (lane, pending) in (0..LANES).zip(quads.iter().flat_map(|it| [it; 4])) {
-            let [x, y] = pending.quad.pixel(lane % 4);
-            let at = (y * size[0] + x) as usize;
-            let depth = depths[lane].unwrap_or(pending.samples[lane % 4].z);
-            let is_live =
-                pending.quad.covered >> (lane % 4) & 1 != 0 && result.live >> lane & 1 != 0;
-            if !is_live || !self.passes_depth_test(at, depth.clamp(0.0, 1.0)) {
-                continue;
-            }
-            for (target, colors) in self.frame.targets.iter_mut().zip(&colors) {
-                if let Some(color) = colors[lane] {
-                    let blank = || vec![[0.0; 4]; size[0] as usize * size[1] as usize];
-                    target.get_or_insert_with(blank)[at] = color;
-                }
-            }
-        }
+    /// Makes a primitive the batch's last source.
+    fn list(&mut self, assembled: &Assembled<'_>, primitive: &Primitive) {
+        let Assembled {
+            vertices,
+            corners,
+            number,
+            instance,
+        } = *assembled;
+        let pending = &mut self.pending;
+        pending.sources.push(Source {
+            planes: primitive.planes,
+            faces_front: primitive.faces_front,
+            number,
+            instance,
+        });
+        let parameter =
+            |at| vertices.parameter(at, &self.state.needs, pending.kind, number, corners);
+        (pending.parameters).extend((0..pending.parameter_count as u32).map(parameter));
     }
 
-    /// A depth that passes is kept.
-    fn passes_depth_test(&mut self, at: usize, depth: f32) -> bool {
-        let Some([nearer, as_far, further]) = self.state.depth else {
-            return true;
-        };
-        let passes = match depth.partial_cmp(&self.depths[at]) {
-            Some(Ordering::Less) => nearer,
-            Some(Ordering::Equal) => as_far,
-            order => order.is_some() && further,
-        };
-        if passes {
-            self.depths[at] = depth;
+    /// Shades and writes the quads that wait.
+    fn flush(&mut self) -> Result<(), Halt<S::Error>> {
+        if !self.pending.quads.is_empty() {
+            let results = self.dispatcher.shade(Work::Quads(&self.pending))?;
+            for (wave, result) in self.pending.waves(self.dispatcher.wave_size).zip(&results) {
+                self.frame.write(self.state, wave, result);
+            }
+            self.pending.clear();
         }
-        passes
+        Ok(())
     }
 }

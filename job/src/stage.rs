@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use crate::LANES;
 
-/// For each parameter of a triangle: its first corner, and how the second and third differ from
-/// that. The hardware calls them P0, P10 and P20.
+/// For each parameter of a primitive: its provoking corner, and how the second and third differ
+/// from that. The hardware calls them P0, P10 and P20.
 pub type Parameters = Arc<[[[u32; 4]; 3]]>;
 
 /// What the fixed-function hardware gives one wavefront of a vertex or pixel shader.
 #[derive(Clone, Debug, Default)]
 pub struct WaveInputs {
-    /// The lanes of its vertices, or of the pixels that its triangles cover.
+    /// The lanes of its vertices, or of the pixels that its primitives cover.
     pub live: u64,
     /// Its first VGPRs, or the channels of its first registers.
     pub rows: Vec<[u32; LANES]>,
-    /// For pixels, the triangle of each quad. Quads of one triangle share one allocation.
+    /// For pixels, the primitive of each quad. Quads of one primitive share one allocation.
     pub quads: Vec<Parameters>,
 }
 

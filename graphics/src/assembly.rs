@@ -1,0 +1,99 @@
+//! Primitive assembly: which vertices make each point, line or triangle, and which one provokes.
+
+use std::fmt;
+
+use crate::{Conventions, RESTART, State, Topology};
+
+/// What a topology's primitives are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum PrimitiveKind {
+    Point,
+    Line,
+    Triangle,
+}
+
+impl fmt::Display for PrimitiveKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Point => "point",
+            Self::Line => "line",
+            Self::Triangle => "triangle",
+        })
+    }
+}
+
+impl Topology {
+    /// What its primitives are.
+    pub fn kind(self) -> PrimitiveKind {
+        match self {
+            Self::PointList => PrimitiveKind::Point,
+            Self::LineList | Self::LineStrip => PrimitiveKind::Line,
+            Self::TriangleList | Self::TriangleStrip | Self::TriangleFan => PrimitiveKind::Triangle,
+        }
+    }
+
+    /// How many primitives so many vertices make.
+    fn count(self, vertices: usize) -> usize {
+        match self {
+            Self::PointList => vertices,
+            Self::LineList => vertices / 2,
+            Self::LineStrip => vertices.saturating_sub(1),
+            Self::TriangleList => vertices / 3,
+            Self::TriangleStrip | Self::TriangleFan => vertices.saturating_sub(2),
+        }
+    }
+
+    /// The vertices of primitive `n`. The two orders of a triangle wind the same way.
+    fn corners(self, n: usize, conventions: Conventions) -> [usize; 3] {
+        let odd = n % 2;
+        let [first_provokes, last_provokes] = match self {
+            Self::PointList => [[n; 3]; 2],
+            Self::LineList => [[2 * n, 2 * n + 1, 2 * n], [2 * n + 1, 2 * n, 2 * n]],
+            Self::LineStrip => [[n, n + 1, n], [n + 1, n, n]],
+            Self::TriangleList => [[0, 1, 2], [2, 0, 1]].map(|it| it.map(|at| 3 * n + at)),
+            Self::TriangleStrip => [[n, n + 1 + odd, n + 2 - odd], [n + 2, n + odd, n + 1 - odd]],
+            Self::TriangleFan => [[n + 1, n + 2, 0], [n + 2, 0, n + 1]],
+        };
+        match conventions {
+            Conventions::Vulkan => first_provokes,
+            Conventions::OpenGl => last_provokes,
+        }
+    }
+}
+
+/// Each primitive's indices, the provoking one first. A line uses two of them, and a point one.
+pub(crate) fn primitives(state: &State, indices: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+    let topology = state.topology;
+    indices.split(|&it| it == RESTART).flat_map(move |run| {
+        let numbers = 0..topology.count(run.len());
+        numbers.map(move |n| topology.corners(n, state.conventions).map(|at| run[at]))
+    })
+}
+
+/// The indices that a draw names, each once and in rising order.
+pub(crate) struct Named(Vec<u32>);
+
+impl Named {
+    pub fn new(indices: &[u32]) -> Self {
+        let mut named = indices.to_vec();
+        named.retain(|&it| it != RESTART);
+        named.sort_unstable();
+        named.dedup();
+        Self(named)
+    }
+
+    pub fn indices(&self) -> &[u32] {
+        &self.0
+    }
+
+    /// Where `index` is among them.
+    pub fn position(&self, index: u32) -> usize {
+        let without_gaps = (index - self.0[0]) as usize;
+        if self.0.get(without_gaps) == Some(&index) {
+            without_gaps
+        } else {
+            self.0.partition_point(|&it| it < index)
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What a draw draws into.
+
+use crate::{COLOR_TARGETS, State, TargetKind};
+
+/// What a draw draws into. Each plane has a whole picture, row by row, for each sample in turn.
+#[derive(Clone, Default)]
+pub struct Frame {
+    /// The bits of each channel. One that is `None` starts as zeros, once something is written to it.
+    pub targets: [Option<Vec<[u32; 4]>>; COLOR_TARGETS],
+    /// They are there if the [`State`] tests them.
+    pub depths: Vec<f32>,
+    /// Likewise.
+    pub stencils: Vec<u8>,
+    /// How many triangles were culled.
+    pub culled: usize,
+}
+
+impl Frame {
+    /// The picture in a colour target: the mean of each pixel's samples, or for integers sample 0.
+    pub fn resolve(&self, target: usize, state: &State) -> Option<Vec<[u32; 4]>> {
+        let plane = self.targets.get(target)?.as_ref()?;
+        let area = state.area();
+        if state.samples == 1 || state.targets[target].kind == TargetKind::Integer {
+            return Some(plane[..area].to_vec());
+        }
+        let mean = |pixel: usize, channel: usize| {
+            let samples = plane[pixel..].iter().step_by(area);
+            let values = samples.map(|it| f64::from(f32::from_bits(it[channel])));
+            ((values.sum::<f64>() / f64::from(state.samples)) as f32).to_bits()
+        };
+        let resolved = |pixel| std::array::from_fn(|channel| mean(pixel, channel));
+        Some((0..area).map(resolved).collect())
+    }
+
+    /// Whether it has the planes that `state` needs, at their size.
+    pub(crate) fn fits(&self, state: &State) -> bool {
+        let length = state.area() * state.samples as usize;
+        self.targets.iter().flatten().all(|it| it.len() == length)
+            && (state.depth.is_none() || self.depths.len() == length)
+            && (state.stencil.is_none() || self.stencils.len() == length)
+    }
+}

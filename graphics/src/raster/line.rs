@@ -1,0 +1,133 @@
+//! Lines one pixel wide: by the diamond-exit rule with one sample, and else as rectangles.
+
+use smallvec::smallvec;
+
+use super::outline::pairs;
+use super::window::{Bounds, in_pixels, snap};
+use super::{CENTRE, Coverage, Outline, Planes, Point, Primitive, Quad, SUBPIXELS, Shape, Window};
+use crate::Conventions;
+use crate::clip::Vertex;
+
+/// A line that draws each pixel whose diamond it leaves.
+///
+/// Ties go as if both ends were moved a little to the left, and far less than that upwards.
+pub(super) struct Segment {
+    start: Point,
+    end: Point,
+    /// The axis along which it runs further.
+    major: usize,
+    bounds: Bounds,
+}
+
+impl Window {
+    /// The line between these ends, the provoking one first, unless clipping leaves it no length.
+    pub fn line(&self, ends: &[Vertex; 2]) -> Option<Primitive> {
+        let visible = self.volume.clip_line(ends)?;
+        let [from, to] = visible.map(|(position, _)| self.place(position));
+        if from == to {
+            return None;
+        }
+        let delta = [0, 1].map(|axis| in_pixels(to[axis] - from[axis]));
+        let major = usize::from(delta[1].abs() > delta[0].abs());
+        let (shape, gradient) = if self.samples.len() > 1 {
+            let square = delta[0] * delta[0] + delta[1] * delta[1];
+            let half = [-delta[1], delta[0]].map(|it| snap(it / square.sqrt() / 2.0));
+            let beside = |end: Point, side: i64| [0, 1].map(|axis| end[axis] + side * half[axis]);
+            let outline = Outline {
+                corners: smallvec![
+                    beside(from, -1),
+                    beside(to, -1),
+                    beside(to, 1),
+                    beside(from, 1)
+                ],
+                bounds: self.view,
+                samples: self.samples,
+            };
+            (Shape::Outline(outline), delta.map(|it| it / square))
+        } else {
+            let [start, end] = match self.conventions {
+                Conventions::Vulkan => [from, to],
+                Conventions::OpenGl => [to, from],
+            };
+            let bounds = self.view;
+            let gradient = [0, 1].map(|axis| f64::from(axis == major) / delta[major]);
+            (
+                Shape::Segment(Segment {
+                    start,
+                    end,
+                    major,
+                    bounds,
+                }),
+                gradient,
+            )
+        };
+        // The share of the way from one visible end to the other, in the picture.
+        let offset = gradient[0] * in_pixels(from[0]) + gradient[1] * in_pixels(from[1]);
+        let along = [gradient[0], gradient[1], -offset];
+        let plane = |weight: fn(f64) -> f64| {
+            let [first, last] = visible.map(|(position, share)| weight(share) / position[3]);
+            let [a, b, c] = along.map(|it| it * (last - first));
+            [a, b, c + first]
+        };
+        let [first, second] = ends.each_ref().map(|it| it.position);
+        Some(Primitive {
+            shape,
+            planes: Planes {
+                weights: [plane(|share| 1.0 - share), plane(|share| share), [0.0; 3]],
+                ws: [first[3], second[3], 0.0],
+                depths: [self.depth(first), self.depth(second), 0.0],
+                bias: 0.0,
+            },
+            faces_front: true,
+        })
+    }
+}
+
+impl Segment {
+    /// The one pixel at this `step` of the major axis whose diamond the endless line crosses.
+    fn crossed(&self, step: i64) -> [i64; 2] {
+        let (major, minor) = (self.major, 1 - self.major);
+        let run = self.end[major] - self.start[major];
+        let rise = (self.end[minor] - self.start[minor]) * run.signum();
+        let way = step * SUBPIXELS + CENTRE[major] - self.start[major];
+        let level = self.start[minor] * run.abs() + rise * way;
+        let ties_go_back = major == 1 || rise <= 0;
+        let mut pixel = [step; 2];
+        pixel[minor] = (level - i64::from(ties_go_back)).div_euclid(run.abs() * SUBPIXELS);
+        pixel
+    }
+
+    /// Whether `point` comes after the line has left the diamond of a `pixel` that it crosses.
+    fn is_past(&self, point: Point, pixel: [i64; 2]) -> bool {
+        let away = [0, 1].map(|axis| point[axis] - pixel[axis] * SUBPIXELS - CENTRE[axis]);
+        let is_inside = away[0].abs() + away[1].abs() - i64::from(away[0] > 0) < SUBPIXELS / 2;
+        !is_inside && (away[self.major] > 0) == (self.end[self.major] > self.start[self.major])
+    }
+
+    fn draws(&self, pixel: [i64; 2]) -> bool {
+        (0..2).all(|axis| self.bounds.pixels(axis, CENTRE).contains(&pixel[axis]))
+            && !self.is_past(self.start, pixel)
+            && self.is_past(self.end, pixel)
+    }
+
+    pub fn quads<E>(&self, mut visit: impl FnMut(Quad) -> Result<(), E>) -> Result<(), E> {
+        let [a, b] = [self.start, self.end].map(|it| it[self.major].div_euclid(SUBPIXELS));
+        let allowed = self.bounds.pixels(self.major, CENTRE);
+        // An end on the border between two pixels may be in the diamond of the earlier one.
+        for step in pairs(allowed.start.max(a.min(b) - 1)..allowed.end.min(a.max(b) + 1)) {
+            let pixels = [step, step + 1].map(|it| self.crossed(it));
+            let corner = |pixel: &[i64; 2]| pixel.map(|it| (it & !1) as u32);
+            for neighbours in pixels.chunk_by(|a, b| corner(a) == corner(b)) {
+                let mut covered = Coverage::default();
+                for &[x, y] in neighbours {
+                    covered.set((2 * (y & 1) + (x & 1)) as usize, 0, self.draws([x, y]));
+                }
+                if !covered.is_empty() {
+                    let corner = corner(&neighbours[0]);
+                    visit(Quad { corner, covered })?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

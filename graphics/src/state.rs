@@ -1,0 +1,255 @@
+//! How a draw sets the fixed-function pipeline.
+
+use wavestep_ir::shader::target;
+
+/// How many colour targets there can be.
+pub const COLOR_TARGETS: usize = target::DEPTH as usize;
+
+/// An index that ends a strip or a fan.
+pub const RESTART: u32 = u32::MAX;
+
+/// Whether a test passes where the new value is less than the stored one, equal, or greater.
+pub type Compare = [bool; 3];
+
+/// How vertices are joined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are Vulkan's")]
+pub enum Topology {
+    PointList,
+    LineList,
+    LineStrip,
+    #[default]
+    TriangleList,
+    TriangleStrip,
+    TriangleFan,
+}
+
+/// Whose rules hold. Either way row 0 of a target is where y is -1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Conventions {
+    /// Row 0 is the top, z runs from 0 to w, and the first vertex provokes.
+    #[default]
+    Vulkan,
+    /// Row 0 is the bottom, z runs from -w to w, and the last vertex provokes.
+    OpenGl,
+}
+
+/// Where x and y from -1 to 1 go, and the range of depth.
+#[derive(Clone, Copy, Debug)]
+pub struct Viewport {
+    /// x and y of one corner, a width, and a height that may be negative.
+    pub rect: [f32; 4],
+    /// The depth at the near plane, and at the far one.
+    pub depths: [f32; 2],
+}
+
+/// The test of depth.
+#[derive(Clone, Copy, Debug)]
+pub struct DepthTest {
+    /// Which pixels pass.
+    pub compare: Compare,
+    /// Whether their depth is kept.
+    pub writes: bool,
+    /// What is added to a triangle's depth: so many of its least steps, so much of its slope, and
+    /// the limit of the sum unless that is 0.
+    pub bias: [f32; 3],
+}
+
+/// What becomes of a stencil value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are WebGPU's")]
+pub enum StencilOp {
+    #[default]
+    Keep,
+    Zero,
+    Replace,
+    Invert,
+    IncrementClamp,
+    DecrementClamp,
+    IncrementWrap,
+    DecrementWrap,
+}
+
+/// The test of stencil, for the triangles that face one way.
+#[derive(Clone, Copy, Debug)]
+pub struct StencilTest {
+    /// Which pixels pass, with the reference as the new value.
+    pub compare: Compare,
+    /// What is compared, and what [`StencilOp::Replace`] writes.
+    pub reference: u8,
+    /// The bits that are compared.
+    pub read_mask: u8,
+    /// Those that may change.
+    pub write_mask: u8,
+    /// For a pixel that fails it, one that fails only the test of depth, and one that passes both.
+    pub ops: [StencilOp; 3],
+}
+
+/// What a colour is multiplied by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are WebGPU's")]
+pub enum Factor {
+    Zero,
+    Source,
+    SourceAlpha,
+    Destination,
+    DestinationAlpha,
+    SourceAlphaSaturated,
+    Constant,
+    ConstantAlpha,
+    SecondSource,
+    SecondSourceAlpha,
+}
+
+/// How the two products are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are WebGPU's")]
+pub enum BlendOp {
+    Add,
+    Subtract,
+    ReverseSubtract,
+    Min,
+    Max,
+}
+
+/// How the colour, or the alpha, is blended.
+#[derive(Clone, Copy, Debug)]
+pub struct Blend {
+    /// How the two products are combined.
+    pub op: BlendOp,
+    /// For the new colour and for the stored one, each with whether it is taken from one.
+    pub factors: [(Factor, bool); 2],
+}
+
+/// What a target's channels hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TargetKind {
+    /// Any float.
+    #[default]
+    Float,
+    /// Floats from 0 to 1, to which colours are clamped before blending and after.
+    Unorm,
+    /// The same from -1 to 1.
+    Snorm,
+    /// Integers, which are not blended.
+    Integer,
+}
+
+/// How one colour target is written.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    /// What it holds.
+    pub kind: TargetKind,
+    /// For red, green and blue, and for alpha.
+    pub blend: Option<[Blend; 2]>,
+    /// A bit for each channel that is written, from red up.
+    pub write_mask: u8,
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            kind: TargetKind::Float,
+            blend: None,
+            write_mask: 0xf,
+        }
+    }
+}
+
+/// How a draw sets the pipeline.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The width and height of the targets.
+    pub size: [u32; 2],
+    /// In each pixel: 1 or 4, at Vulkan's standard places.
+    pub samples: u32,
+    /// Whose rules hold.
+    pub conventions: Conventions,
+    /// How vertices are joined.
+    pub topology: Topology,
+    /// By default the whole target, and depth from 0 to 1.
+    pub viewport: Option<Viewport>,
+    /// The first column and row that may be written, and how many of each.
+    pub scissor: Option<[u32; 4]>,
+    /// Whether a triangle faces front whose corners run clockwise in the picture.
+    pub is_front_clockwise: bool,
+    /// Whether triangles that face back are dropped, and those that face front.
+    pub culls: [bool; 2],
+    /// Without one, no depth is tested or kept.
+    pub depth: Option<DepthTest>,
+    /// For what faces back, and front. Points and lines face front.
+    pub stencil: Option<[StencilTest; 2]>,
+    /// By number.
+    pub targets: [Target; COLOR_TARGETS],
+    /// What [`Factor::Constant`] stands for.
+    pub blend_constant: [f32; 4],
+    /// A bit for each sample that may be written.
+    pub sample_mask: u32,
+    /// Whether the first colour's alpha says what share of the samples it covers.
+    pub alpha_to_coverage: bool,
+    /// What the shaders ask for.
+    pub needs: Needs,
+}
+
+/// What a draw's shaders ask of the pipeline.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// How many of the exported distances clip, and how many after those cull.
+    pub distances: [u32; 2],
+    /// The parameter that holds the place within a point, from 0 to 1 and with y down the picture.
+    pub point_coordinate: Option<u32>,
+    /// The parameter that holds the number of the primitive within its instance, in x.
+    pub primitive_number: Option<u32>,
+    /// Whether the pixel shader runs once for each sample.
+    pub is_per_sample: bool,
+    /// Whether depth and stencil are tested and written before it runs.
+    pub tests_early: bool,
+    /// Whether colour 1 is only the second source for blending colour 0.
+    pub has_second_source: bool,
+}
+
+impl State {
+    /// Triangles into targets of floats, with no test and no blending.
+    pub fn new(size: [u32; 2]) -> Self {
+        Self {
+            size,
+            samples: 1,
+            conventions: Conventions::default(),
+            topology: Topology::default(),
+            viewport: None,
+            scissor: None,
+            is_front_clockwise: false,
+            culls: [false; 2],
+            depth: None,
+            stencil: None,
+            targets: Default::default(),
+            blend_constant: [0.0; 4],
+            sample_mask: u32::MAX,
+            alpha_to_coverage: false,
+            needs: Needs::default(),
+        }
+    }
+
+    /// The pixels of a target.
+    pub(crate) fn area(&self) -> usize {
+        self.size[0] as usize * self.size[1] as usize
+    }
+
+    /// Where a sample of a pixel lies in a plane of the frame.
+    pub(crate) fn offset(&self, [x, y]: [u32; 2], sample: usize) -> usize {
+        sample * self.area() + y as usize * self.size[0] as usize + x as usize
+    }
+
+    /// Whether masks of samples and alpha to coverage count. OpenGL skips them with one sample.
+    pub(crate) fn masks_samples(&self) -> bool {
+        self.samples > 1 || self.conventions == Conventions::Vulkan
+    }
+}
+
+/// What is drawn.
+pub struct Geometry {
+    /// The vertices in turn, with the base vertex added, or [`RESTART`].
+    pub indices: Vec<u32>,
+    /// How many times.
+    pub instances: u32,
+}
