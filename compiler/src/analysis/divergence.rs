@@ -6,7 +6,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
-use wavestep_ir::{AddressSpace, Constant, Function, Intrinsic, Op, Value};
+use wavestep_ir::{AddressSpace, Constant, Effect, Function, Intrinsic, Op, Value};
 
 use crate::passes::structurize::{Construct, Region};
 
@@ -76,6 +76,33 @@ fn add_control(function: &Function, region: &Region, users: &mut Users) {
 pub fn is_partly_undefined(function: &Function, value: Value) -> bool {
     let is_undef = |&arg: &Value| function[arg].op == Op::Constant(Constant::Undef);
     matches!(function[value].op, Op::Phi(_)) && function[value].args.iter().any(is_undef)
+}
+
+/// Whether `value` is the same in every lane and at every time, so that it stays uniform even where
+/// lanes leave a loop at different turns.
+pub fn is_invariant(function: &Function, value: Value) -> bool {
+    let (mut seen, mut work) = (EntitySet::new(), vec![value]);
+    while let Some(value) = work.pop() {
+        let inst = &function[value];
+        let is_fixed = match inst.op {
+            Op::Constant(_) => true,
+            Op::Phi(_) => {
+                let is_defined = |&&arg: &&Value| function[arg].op != Op::Constant(Constant::Undef);
+                let mut args = inst.args.iter().filter(is_defined);
+                args.next().is_none_or(|first| args.all(|arg| arg == first))
+            }
+            Op::Load(_) => {
+                function[inst.args[0]].ty.address_space() == Some(AddressSpace::CONSTANT)
+            }
+            ref op => op.effect() == Effect::Pure && !is_source(function, value),
+        };
+        if !is_fixed {
+            return false;
+        } else if seen.insert(value) {
+            work.extend(&inst.args);
+        }
+    }
+    true
 }
 
 fn is_source(function: &Function, value: Value) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod bits;
 pub mod convert;
+pub mod cube;
 pub mod divide;
 pub mod float;
 pub mod integer;

@@ -19,7 +19,7 @@ pub mod stage;
 pub mod structurize;
 pub mod switches;
 
-use wavestep_ir::{Function, FunctionId, Module, Origin};
+use wavestep_ir::{AddressSpace, Function, FunctionId, Module, Op, Origin};
 
 use crate::builder::Context;
 use crate::error::Result;
@@ -32,6 +32,19 @@ pub struct Scalarized {
     /// The call that each inlined copy stands for.
     pub calls: Vec<Origin>,
     pub lds_bytes: u32,
+    pub has_descriptors: bool,
+}
+
+/// Whether `function` takes a descriptor anywhere, or may load one from the table.
+fn has_descriptors(function: &Function) -> bool {
+    let mut insts = function.insts().map(|value| &function[value]);
+    insts.any(|inst| match inst.op {
+        Op::Intrinsic(intrinsic) => intrinsic.is_of_buffer() || intrinsic.image().is_some(),
+        Op::Load(_) => {
+            function[inst.args[0]].ty.address_space() == Some(AddressSpace::CONSTANT_32BIT)
+        }
+        _ => false,
+    })
 }
 
 /// `indexed_words` is how much of arrays with a variable index may become vectors.
@@ -48,6 +61,7 @@ pub fn to_scalars(
         contract::contract(&mut function);
     }
     watch.ir("inline", &function)?;
+    let has_descriptors = has_descriptors(&function);
     let local =
         local_memory::LocalMemory::of(module, &function, watch.options.chip.info().lds_bytes)?;
     switches::lower_switches(&mut function);
@@ -56,8 +70,9 @@ pub fn to_scalars(
     watch.ir("reducible", &function)?;
     function = scalarize::scalarize(context, module, &function, &local)?;
     watch.ir("scalarize", &function)?;
-    // A shader's outputs are in variables, for which it may have no memory.
-    if context.optimize || function.convention.is_shader() {
+    // A shader's outputs are in variables, for which it may have no memory. A descriptor that
+    // passed through memory would no longer be known to be uniform.
+    if context.optimize || function.convention.is_shader() || has_descriptors {
         let context = context.optimizing();
         function = fold::fold(
             context,
@@ -69,6 +84,7 @@ pub fn to_scalars(
         function,
         calls,
         lds_bytes: local.bytes,
+        has_descriptors,
     })
 }
 

@@ -214,6 +214,7 @@ impl Gatherer<'_> {
             .and_then(|&arg| self.function[arg].ty.address_space());
         self.function.convention == CallingConvention::Pixel
             && inst.op.effect() == Effect::Writes
+            && !matches!(inst.op, Op::Fence(..))
             && space != Some(AddressSpace::PRIVATE)
     }
 
@@ -246,8 +247,10 @@ impl Gatherer<'_> {
                 self.store(variable, value);
             }
         }
-        self.outputs
-            .extend((output.enabled != 0).then_some((number, output)));
+        // An empty export may be there to leave no gap among the positions.
+        let is_kept =
+            output.enabled != 0 || (target::POSITION..target::PARAMETER).contains(&number);
+        self.outputs.extend(is_kept.then_some((number, output)));
         Ok(())
     }
 

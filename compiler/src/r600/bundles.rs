@@ -1,6 +1,6 @@
 //! Ties together the temporaries that an instruction needs in one register.
 //!
-//! A fetch writes any channels of one register. A write takes its index from channel x, and its data
+//! A fetch writes any channels of one register. A write takes its index from channel x on, and its data
 //! from given channels of one register. A temporary that cannot be in two places gets a move.
 
 use cranelift_entity::SecondaryMap;
@@ -53,7 +53,11 @@ impl Bundler<'_> {
     fn add(&mut self, mut inst: Inst, block: Block) {
         let (location, mut after) = (inst.location, Vec::new());
         let unit = inst.op.unit();
-        if let Some(index) = inst
+        if let (Op::Rat { .. }, [x, _, _, _, _, y, z]) = (inst.op, &mut inst.sources[..]) {
+            let mut index = [*x, *y, *z];
+            self.gather(&mut index, block, location);
+            [*x, *y, *z] = index;
+        } else if let Some(index) = inst
             .sources
             .first_mut()
             .filter(|index| **index != Source::NONE && !matches!(inst.op, Op::Texture(_)))
@@ -65,7 +69,7 @@ impl Bundler<'_> {
             }
         }
         if unit == Unit::Write && inst.op != Op::Fence {
-            self.gather(&mut inst.sources[1..], block, location);
+            self.gather(&mut inst.sources[1..5], block, location);
         }
         if let Op::Texture(_) = inst.op {
             (inst.sources.chunks_mut(4))

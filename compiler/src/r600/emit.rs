@@ -1,12 +1,12 @@
 //! Turns the laid-out lines into real instructions, and encodes them.
 
-use wavestep_ir::Location;
+use wavestep_ir::{CallingConvention, Location};
 use wavestep_isa::Chip;
 use wavestep_isa::object::RelocationKind;
 use wavestep_isa::r600::{
     self as isa, AluClause, Cf, Channel, Control, ControlOp, Export, ExportOp, Fetch, FetchClause,
-    Gpr, Kcache, KcacheMode, MemoryRead, MemoryReadOp, MemoryWrite, MemoryWriteOp, Placement,
-    ProgramBuilder, Rat, RatOp, RatPath, Select, TextureFetch, TextureOp, VertexFetch,
+    Format, Gpr, Kcache, KcacheMode, MemoryRead, MemoryReadOp, MemoryWrite, MemoryWriteOp,
+    Placement, ProgramBuilder, Rat, RatOp, RatPath, Select, TextureFetch, VertexFetch, VertexOp,
 };
 
 use super::allocate::Allocated;
@@ -18,12 +18,18 @@ use crate::error::{CompileError, Result};
 use crate::object::{Binary, Reference, Symbol};
 use crate::{CodeOrigin, Marks, ResultPlace};
 
-pub fn emit(lines: &[Line], allocated: &Allocated, chip: Chip) -> Result<Binary> {
+pub fn emit(
+    lines: &[Line],
+    allocated: &Allocated,
+    convention: CallingConvention,
+    chip: Chip,
+) -> Result<Binary> {
     let is_wait = |line: &Line| matches!(line, Line::Control(ControlOp::WaitAck, ..));
     let mut emitter = Emitter {
         chip,
         colouring: &allocated.colouring,
         has_waits: lines.iter().any(is_wait),
+        has_helpers: convention == CallingConvention::Pixel,
         literals: Vec::new(),
     };
     let mut builder = ProgramBuilder::new(chip);
@@ -42,7 +48,7 @@ pub fn emit(lines: &[Line], allocated: &Allocated, chip: Chip) -> Result<Binary>
             Line::Fetch(insts) => {
                 let mut fetches = Vec::new();
                 for inst in insts {
-                    fetches.extend(emitter.gradients(inst));
+                    fetches.extend(emitter.setters(inst));
                     fetches.push(emitter.fetch(inst)?);
                 }
                 builder.fetch(FetchClause::new(insts[0].op.fetch_clause(chip)), fetches)
@@ -89,6 +95,8 @@ struct Emitter<'a> {
     colouring: &'a Colouring,
     /// Writes ask for an acknowledgement only if something waits for one.
     has_waits: bool,
+    /// Whether an active lane may have no pixel.
+    has_helpers: bool,
     /// Those of each group so far.
     literals: Vec<Literals>,
 }
@@ -133,23 +141,30 @@ impl Emitter<'_> {
         Fetch::Texture(TextureFetch {
             dst_swizzle,
             src_swizzle,
-            modifier: texture.is_fine.into(),
+            modifier: texture.modifier,
+            offsets: texture.offsets,
             resource: texture.resource,
             sampler: texture.sampler,
-            normalized: [texture.is_normalized; 4],
+            normalized: texture.normalized,
             ..TextureFetch::new(texture.op, dst, src)
         })
     }
 
-    /// The fetches that come before one with gradients.
-    fn gradients(&self, inst: &Inst) -> Vec<Fetch> {
+    /// The fetches that set the gradients or the offsets of `inst`.
+    fn setters(&self, inst: &Inst) -> Vec<Fetch> {
         let Op::Texture(texture) = inst.op else {
             return Vec::new();
         };
-        let ops = [TextureOp::SetGradientsH, TextureOp::SetGradientsV].into_iter();
-        let set =
-            |(op, steps)| self.texture(Texture { op, ..texture }, steps, 0, [Select::Mask; 4]);
-        ops.zip(inst.sources.chunks(2).skip(2)).map(set).collect()
+        let set = |(&op, sources)| {
+            let setter = Texture {
+                op,
+                modifier: 0,
+                ..texture
+            };
+            self.texture(setter, sources, 0, [Select::Mask; 4])
+        };
+        let registers = inst.sources.chunks(4).skip(1);
+        texture.setters().iter().zip(registers).map(set).collect()
     }
 
     fn fetch(&self, inst: &Inst) -> Result<Fetch> {
@@ -174,13 +189,22 @@ impl Emitter<'_> {
                     offset,
                 },
                 Some((src, src_channel)),
-            ) if let Some(load) = VertexFetch::load(bytes, self.chip) => {
+            ) if let Some(mut load) = VertexFetch::load(bytes, self.chip) => {
                 let buffer = match resource {
                     Resource::Buffers => 1,
                     Resource::Tables => 2,
                     Resource::Arguments => 3,
                     Resource::Returns => 160,
-                    Resource::Constants(buffer) => buffer,
+                    Resource::Slot(slot) => slot,
+                    Resource::Texels(slot) => {
+                        load.use_const_fields = true;
+                        load.format = Format::default();
+                        slot
+                    }
+                    Resource::Length(slot) => {
+                        load.op = VertexOp::GetBufferResinfo;
+                        slot
+                    }
                 };
                 let (dst, src) = (Gpr::new(dst), Gpr::new(src));
                 Ok(Fetch::Vertex(VertexFetch {
@@ -198,7 +222,7 @@ impl Emitter<'_> {
     }
 
     fn write(&self, inst: &Inst) -> Result<Cf> {
-        let data = inst.sources[1..]
+        let data = inst.sources[1..5]
             .iter()
             .filter_map(|&source| self.register(source));
         let (gpr, mask) = data.fold((0, 0), |(_, mask), (gpr, at)| (gpr, mask | 1 << at.index()));
@@ -231,13 +255,15 @@ impl Emitter<'_> {
                 write.access.acknowledge = self.has_waits;
                 write.into()
             }
-            (Op::Rat(op), Some(index)) => {
+            (Op::Rat { op, id }, Some(index)) => {
                 let mut write = match op {
                     RatOp::StoreRaw | RatOp::StoreDword => {
                         Rat::new(RatPath::Cacheless, op, gpr, mask, index)
                     }
                     _ => Rat::new(RatPath::Cached, op, gpr, 0xf, index),
                 };
+                write.id = id;
+                write.flags.valid_pixel_mode = self.has_helpers;
                 write.access.acknowledge = self.has_waits;
                 write.into()
             }

@@ -8,7 +8,7 @@ use wavestep_isa::{Chip, Generation};
 
 use crate::builder::{Builder, Expr, Legalizer, Request};
 use crate::error::{CompileError, Result};
-use crate::expand::{self, bits, integer, soft_float, wide};
+use crate::expand::{self, bits, cube, integer, soft_float, wide};
 use crate::predicate::is_clamp;
 
 pub struct R600Legalizer {
@@ -58,6 +58,9 @@ impl Legalizer for R600Legalizer {
                     low.with(I::MinNum, args[2]),
                     low.with(I::MaxNum, high.with(I::MinNum, args[2])),
                 )
+            }
+            Op::Intrinsic(part @ (I::CubeFace | I::CubeS | I::CubeT | I::CubeMajorAxis)) => {
+                cube::project(part, [x, args[1], args[2]])
             }
             Op::Intrinsic(I::Ldexp) => soft_float::ldexp(x, args[1]),
             Op::Intrinsic(I::FrexpMant) => soft_float::frexp(x).0,
@@ -128,6 +131,14 @@ pub fn refuse_missing(function: &Function) -> Result<()> {
             _ => types.next().is_some_and(is_flat).then_some("flat pointers"),
         }
     };
+    refuse_first(function, missing)
+}
+
+/// Refuses the first instruction of which `missing` names something.
+pub fn refuse_first(
+    function: &Function,
+    missing: impl Fn(Value) -> Option<&'static str>,
+) -> Result<()> {
     match (function.insts()).find_map(|value| Some((missing(value)?, function[value].location))) {
         Some((what, location)) => Err(CompileError::unsupported(
             format_args!("{what} on the R600 family"),

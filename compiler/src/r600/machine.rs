@@ -96,6 +96,7 @@ pub type Sources = SmallVec<[Source; 4]>;
 /// Memory within which the order of accesses matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
+    /// All buffers and images, since any two may be the same.
     Global,
     Local,
     /// One channel of an array on the register stack.
@@ -118,8 +119,12 @@ pub enum Resource {
     Arguments,
     /// Where an atomic leaves what the memory held.
     Returns,
-    /// The constant buffer with this number.
-    Constants(u8),
+    /// The bytes of the buffer in this slot.
+    Slot(u8),
+    /// Its texels, in its own format.
+    Texels(u8),
+    /// How many bytes or texels it has.
+    Length(u8),
 }
 
 /// What one kcache set locks: two lines of a constant buffer.
@@ -134,9 +139,11 @@ pub struct Texture {
     pub op: TextureOp,
     pub resource: u8,
     pub sampler: u8,
-    pub is_normalized: bool,
-    /// Each row or column of a quad has its own gradient.
-    pub is_fine: bool,
+    pub normalized: [bool; 4],
+    /// In half texels.
+    pub offsets: [i8; 3],
+    /// The channel that is gathered, or 1 where each row or column of a quad has its own gradient.
+    pub modifier: u8,
 }
 
 impl Texture {
@@ -145,8 +152,19 @@ impl Texture {
             op,
             resource,
             sampler: 0,
-            is_normalized: false,
-            is_fine: false,
+            normalized: [false; 4],
+            offsets: [0; 3],
+            modifier: 0,
+        }
+    }
+
+    /// The fetches that come just before it, each with a register of its own to read.
+    pub fn setters(self) -> &'static [TextureOp] {
+        use TextureOp as T;
+        match self.op {
+            T::SampleG | T::SampleCG => &[T::SetGradientsH, T::SetGradientsV],
+            T::Gather4O | T::Gather4CO => &[T::SetTextureOffsets],
+            _ => &[],
         }
     }
 }
@@ -168,7 +186,7 @@ pub enum Op {
         attribute: u8,
         first: u8,
     },
-    /// `[x, y, z, w]`, and then any gradients: one def for each channel.
+    /// `[x, y, z, w]`, and the same for each of its setters: one def for each channel.
     Texture(Texture),
     /// `[nothing, x, y, z, w]`.
     Export {
@@ -201,8 +219,11 @@ pub enum Op {
     ReadScratch(Rows),
     /// `[index, x, y, z, w]`.
     WriteScratch(Rows),
-    /// `[word index, x, y, z, w]`.
-    Rat(RatOp),
+    /// `[index, x, y, z, w]`, and for an image the index's other two channels.
+    Rat {
+        op: RatOp,
+        id: u8,
+    },
     /// Waits for earlier writes to global memory.
     Fence,
 }
@@ -219,15 +240,17 @@ impl Op {
     pub fn unit(self) -> Unit {
         match self {
             Self::Fetch { .. } | Self::ReadScratch(_) | Self::Texture(_) => Unit::Fetch,
-            Self::WriteScratch(_) | Self::Rat(_) | Self::Fence | Self::Export { .. } => Unit::Write,
+            Self::WriteScratch(_) | Self::Rat { .. } | Self::Fence | Self::Export { .. } => {
+                Unit::Write
+            }
             _ => Unit::Alu,
         }
     }
 
-    /// How many places it takes in a fetch clause. Gradients are set by fetches of their own.
+    /// How many places it takes in a fetch clause.
     pub fn fetches(self) -> usize {
         match self {
-            Self::Texture(texture) if texture.op == TextureOp::SampleG => 3,
+            Self::Texture(texture) => 1 + texture.setters().len(),
             _ => 1,
         }
     }

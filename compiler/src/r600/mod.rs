@@ -8,6 +8,7 @@ mod coalesce;
 mod colour;
 mod control;
 mod description;
+mod descriptors;
 mod emit;
 mod graph;
 mod group;

@@ -6,7 +6,7 @@ use super::allocate::{Limits, allocate};
 use super::legalizer::{R600Legalizer, refuse_denormals, refuse_missing};
 use super::machine::{Inst, Op, Source};
 use super::select::{Setting, select};
-use super::{arrays, coalesce, control, description, emit, inject, resources, stage};
+use super::{arrays, coalesce, control, description, descriptors, emit, inject, resources, stage};
 use crate::Reached;
 use crate::builder::Context;
 use crate::error::Result;
@@ -46,8 +46,12 @@ pub fn run(
     let (function, pixel_inputs) = if source.convention.is_shader() {
         stage::bind(context, module, [source, &scalar.function], chip)?
     } else {
+        let mut function = scalar.function;
+        if scalar.has_descriptors {
+            function = descriptors::bind_kernel(context, &function)?;
+        }
         (
-            resources::assign_resources(context, module, &scalar.function)?,
+            resources::assign_resources(context, module, &function)?,
             Default::default(),
         )
     };
@@ -93,7 +97,7 @@ pub fn run(
     let allocated = allocate(&code, &structured, &arrays, limits, watch)?;
     let layout = control::lay_out(&allocated, &structured.region, source.convention, chip);
     let needs = description::Needs::new(&allocated, &arrays, &layout, scalar.lds_bytes, chip)?;
-    let binary = emit::emit(&layout.lines, &allocated, chip)?;
+    let binary = emit::emit(&layout.lines, &allocated, source.convention, chip)?;
     let is_relative = |inst: &Inst| {
         matches!(inst.op, Op::ReadStack(_) | Op::WriteStack(_)) && inst.sources[0] != Source::NONE
     };

@@ -1,16 +1,18 @@
 //! Binds a vertex or pixel shader to the family's registers and numbered resources.
 //!
 //! Needs: a scalarized shader whose descriptors come from the table, at constant offsets.
-//! Ensures: `VectorInput` counts the channels of the registers below, a descriptor's first word is
-//! its address in the table, and a difference across a quad is a `Derivative`.
+//! Ensures: `VectorInput` counts the channels of the registers below, descriptors are as
+//! [`descriptors`] leaves them, and a difference across a quad is a `Derivative`.
 //!
 //! ```text
-//! vertex             T0.x index; attribute k in T(k+1), from the fetch shader
-//! pixel, Evergreen   T0.xy I and J; T0.zw the same without perspective; T1 position; T2.x facing
-//! pixel, earlier     each parameter, already interpolated; then position; then facing
+//! vertex             T0.x index; T0.w instance; attribute k in T(k+1), from the fetch shader
+//! pixel, Evergreen   T0 weights; T1 position; T2 facing, coverage and sample; T3, T4 more weights
+//! pixel, earlier     each parameter, already interpolated; then position; then facing and so on
 //! ```
 
-use wavestep_ir::shader::{Input, InputLayout, derivative_patterns, pixel, table};
+use wavestep_ir::shader::{
+    Input, InputLayout, derivative_patterns, pixel, r600_pixel, table, vertex,
+};
 use wavestep_ir::{
     Abi, AddressSpace, BinaryOp, CallingConvention, CastOp, Function, Intrinsic as I, Module, Op,
     Type, Value,
@@ -18,19 +20,17 @@ use wavestep_ir::{
 use wavestep_isa::Chip;
 use wavestep_isa::r600::{AluOp, Opcode, PixelInputs};
 
+use super::descriptors;
+use super::legalizer::refuse_first;
 use crate::builder::rewrite::{Copier, rewrite_insts};
 use crate::builder::{Builder, Context, Expr, Exprs};
-use crate::error::{CompileError, Result};
+use crate::error::Result;
 use crate::passes::fold::fold;
 
-/// An input that the family does not give. It is refused only if it is used.
+/// Stands for an input that the family does not give. It is refused only if it is used.
 const MISSING: u32 = u32::MAX;
-
-/// The binding whose buffer, image or sampler descriptor starts with this word.
-pub fn binding_of(first_word: u32) -> Option<u8> {
-    let offset = first_word.checked_sub(table::ADDRESS)?;
-    (offset < table::attribute(0)).then(|| (offset / table::resource(1)) as u8)
-}
+/// Likewise, for weights that only the early chips lack.
+const MISSING_WEIGHTS: u32 = MISSING - 1;
 
 /// One more than the last register that holds an input.
 pub fn input_rows(function: &Function) -> u32 {
@@ -80,29 +80,23 @@ pub fn bind(
         }
     })?;
     let bound = fold(context, &bound)?;
-    let missing = |value: Value| match &bound[value].op {
-        _ if input_number(&bound, value) == Some(MISSING) => {
-            Some("this input of a shader, or reading a descriptor,")
+    refuse_first(&bound, |value| missing(&bound, value))?;
+    Ok((bound, binder.interpolated))
+}
+
+fn missing(function: &Function, value: Value) -> Option<&'static str> {
+    let inst = &function[value];
+    match input_number(function, value) {
+        Some(MISSING) => Some("this input of a shader"),
+        Some(MISSING_WEIGHTS) => {
+            Some("centroid or sample weights, or computing with any weights, before Evergreen")
         }
-        Op::Intrinsic(I::ScalarInput) => {
-            Some("an `inreg` parameter other than the table of descriptors")
-        }
-        op if op.access().is_some()
-            && bound[bound[value].args[0]].ty.address_space() != Some(AddressSpace::PRIVATE) =>
+        _ if inst.op.access().is_some()
+            && function[inst.args[0]].ty.address_space() != Some(AddressSpace::PRIVATE) =>
         {
             Some("a shader that reaches memory through a pointer")
         }
-        _ => None,
-    };
-    let first = bound
-        .insts()
-        .find_map(|value| Some((missing(value)?, bound[value].location)));
-    match first {
-        Some((what, location)) => Err(CompileError::unsupported(
-            format_args!("{what} on the R600 family"),
-            location,
-        )),
-        None => Ok((bound, binder.interpolated)),
+        _ => descriptors::missing(function, value),
     }
 }
 
@@ -160,42 +154,15 @@ impl Binder {
             Op::Intrinsic(I::VectorInput) if self.abi != Abi::R600 => {
                 self.input(builder, number(0)?)
             }
-            Op::Load(_) => {
-                let address = args[0].args_of(&Op::Cast(CastOp::IntToPtr))?[0].bits()? as u32;
-                (address.wrapping_sub(table::ADDRESS) < table::BYTES).then_some(())?;
-                let word = |at| match address + 4 * at {
-                    first if first % 16 == 0 => builder.word(first),
-                    _ => register(builder, MISSING),
-                };
-                builder.join_loaded(
-                    &(0..builder.width(inst.ty).div_ceil(32))
-                        .map(word)
-                        .collect::<Exprs>(),
-                    inst.ty,
-                )
-            }
-            // Nothing but its first word matters of a descriptor.
-            Op::Intrinsic(intrinsic)
-                if intrinsic == I::ScalarBufferLoad || intrinsic.image_operands().is_some() =>
+            Op::Intrinsic(I::StructBufferLoadFormat)
+                if self.pixel_inputs.is_none()
+                    && let Some(attribute) = attribute(builder, &args, inst.ty) =>
             {
-                let plain = |&arg: &Expr<'b>| {
-                    builder.join(&vec![arg.word(0); arg.ty().elements()], arg.ty())
-                };
-                let args: Exprs = args
-                    .iter()
-                    .map(|arg| if arg.width() > 32 { plain(arg) } else { *arg })
-                    .collect();
-                copier.emit(value, &args)
+                attribute
             }
-            Op::Intrinsic(I::StructBufferLoadFormat) if self.pixel_inputs.is_none() => {
-                let first = table::ADDRESS + table::attribute(0);
-                let location = (args[0].word(0).bits()? as u32).checked_sub(first)? / 16;
-                let is_own =
-                    args[1] == register(builder, 0) && args[2].is_zero() && args[3].is_zero();
-                (is_own && location < table::ATTRIBUTES).then_some(())?;
-                let words = (0..builder.width(inst.ty) / 32)
-                    .map(|at| register(builder, 4 * (location + 1) + at));
-                builder.join(&words.collect::<Exprs>(), inst.ty)
+            // A helper lane has no sample.
+            Op::Intrinsic(I::IsLive) if self.pixel_inputs.is_some() => {
+                register(builder, self.position() + r600_pixel::COVERAGE).differs(0)
             }
             Op::Intrinsic(I::InterpP1 | I::InterpP2 | I::InterpMov)
                 if self.interpolated.recorded =>
@@ -208,29 +175,43 @@ impl Binder {
                 copier.emit(value, &args)
             }
             Op::Binary(BinaryOp::FSub) => derivative(copier, &inst.args)?,
-            _ => return None,
+            _ => descriptors::replace(copier, value)?,
         })
+    }
+
+    /// The first channel of a pixel's position.
+    fn position(&self) -> u32 {
+        if self.interpolated.recorded {
+            4 * u32::from(self.interpolated.count)
+        } else {
+            r600_pixel::POSITION
+        }
     }
 
     fn input<'b>(&self, builder: &'b Builder<'b>, number: u32) -> Expr<'b> {
         let Some(inputs) = &self.pixel_inputs else {
-            return register(builder, if number == 0 { 0 } else { MISSING });
+            let is_given = matches!(number, vertex::INDEX | vertex::INSTANCE);
+            return register(builder, if is_given { number } else { MISSING });
         };
-        let is_early = self.interpolated.recorded;
-        let position = 4 * if is_early {
-            self.interpolated.count.into()
-        } else {
-            1
-        };
-        let float = |number| register(builder, number).bitcast(Type::F32);
-        let whole = |axis| float(position + axis).cast(CastOp::FpToUi, Type::I32);
+        let after_position = |channels| register(builder, self.position() + channels);
+        let float = |channels| after_position(channels).bitcast(Type::F32);
+        let whole = |axis| float(axis).cast(CastOp::FpToUi, Type::I32);
         match inputs.get(number as usize).copied().flatten() {
-            Some((0..=2, word)) if !is_early => register(builder, word),
-            Some((4..=6, word)) if !is_early => register(builder, 2 + word),
-            Some((bit @ pixel::POSITION..pixel::FACE, _)) => {
-                register(builder, position + (bit - pixel::POSITION) as u32)
+            Some((0..=2 | 4..=6, _)) if self.interpolated.recorded => {
+                register(builder, MISSING_WEIGHTS)
             }
-            Some((pixel::FACE, _)) => float(position + 4).above(0.0).resize(Type::I32, false),
+            Some((bit @ (0..=2 | 4..=6), word)) => {
+                let first = [r600_pixel::SAMPLE, r600_pixel::CENTRE, r600_pixel::CENTROID][bit % 4];
+                register(builder, first + 2 * u32::from(bit > pixel::PULL) + word)
+            }
+            Some((bit @ pixel::POSITION..pixel::FACE, _)) => {
+                after_position((bit - pixel::POSITION) as u32)
+            }
+            Some((pixel::FACE, _)) => float(r600_pixel::FACING)
+                .above(0.0)
+                .resize(Type::I32, false),
+            Some((pixel::ANCILLARY, _)) => after_position(r600_pixel::SAMPLE_NUMBER) << 8,
+            Some((pixel::COVERAGE, _)) => after_position(r600_pixel::COVERAGE),
             Some((pixel::FIXED_POSITION, _)) => whole(0) | whole(1) << 16,
             _ => register(builder, MISSING),
         }
@@ -250,7 +231,9 @@ impl Binder {
             Op::Intrinsic(I::InterpP2)
                 if parameter(function, args[0]) == Some([channel, attribute]) =>
             {
-                let (bit, _) = weight(args[1]).filter(|it| it.1 == 1 && it.0 != pixel::PULL)?;
+                let (bit @ (pixel::PERSPECTIVE | pixel::LINEAR), 1) = weight(args[1])? else {
+                    return None;
+                };
                 (weight(function[args[0]].args[0]) == Some((bit, 0))).then_some(())?;
                 self.interpolated.linear |= u32::from(bit > pixel::PULL) << attribute;
             }
@@ -258,6 +241,17 @@ impl Binder {
         }
         Some(4 * attribute + channel)
     }
+}
+
+/// What the fetch shader has loaded, if these are the operands of a load of a vertex's own attribute.
+fn attribute<'b>(builder: &'b Builder<'b>, args: &[Expr<'b>], ty: Type) -> Option<Expr<'b>> {
+    let first = table::ADDRESS + table::attribute(0);
+    let location = (args[0].word(0).bits()? as u32).checked_sub(first)? / 16;
+    let indices = [vertex::INDEX, vertex::INSTANCE].map(|it| register(builder, it));
+    let is_own = indices.contains(&args[1]) && args[2].is_zero() && args[3].is_zero();
+    (is_own && location < table::ATTRIBUTES).then_some(())?;
+    let words = (0..builder.width(ty) / 32).map(|at| register(builder, 4 * (location + 1) + at));
+    Some(builder.join(&words.collect::<Exprs>(), ty))
 }
 
 fn derivative<'b>(copier: &Copier<'_, 'b>, terms: &[Value]) -> Option<Expr<'b>> {

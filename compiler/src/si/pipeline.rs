@@ -1,7 +1,7 @@
 //! The passes that one kernel goes through, in order.
 
 use wavestep_ir::shader::InputLayout;
-use wavestep_ir::{FunctionId, Module};
+use wavestep_ir::{FunctionId, Module, Op};
 use wavestep_isa::object::Abi;
 
 use super::allocate::{Limits, select_and_allocate};
@@ -33,6 +33,13 @@ pub const PASS_NAMES: &[&str] = &[
     "waits",
     "hazards",
 ];
+
+fn reads_quads(module: &Module) -> bool {
+    module.functions.values().any(|function| {
+        let mut ops = function.insts().map(|value| &function[value].op);
+        ops.any(|op| matches!(op, Op::Intrinsic(intrinsic) if intrinsic.reads_quad()))
+    })
+}
 
 pub fn run(
     module: &Module,
@@ -82,6 +89,7 @@ pub fn run(
         .try_for_each(|layout| limits.admit(context.types, source, layout))?;
     let setting = Setting {
         shader_sgprs: layout.as_ref().map(|layout| layout.sgprs as u16),
+        source_reads_quads: layout.is_some() && reads_quads(module),
         chip,
         abi: module.abi,
         types: context.types,

@@ -146,6 +146,8 @@ impl<'b> Scalarize<'_, 'b> {
             }
             _ if intrinsic.loads_format() && (results[0].bits != 32 || results.len() > 4) =>
                 return Err(refusal()),
+            _ if intrinsic.stores_format() && (operands[0].bits != 32 || args[0].len() > 4) =>
+                return Err(refusal()),
             I::Ubfe | I::Sbfe if inst.ty != Type::I32 => return Err(refusal()),
             _ if intrinsic.is_of_buffer() => return self.buffer_intrinsic(intrinsic, inst, args),
             _ if intrinsic.is_graphics() => return self.graphics(intrinsic, inst, args),

@@ -1,5 +1,7 @@
 //! A shader's parameters, and the intrinsics of graphics.
 
+use smallvec::smallvec;
+use wavestep_ir::image::{ImageCall, ImageOp};
 use wavestep_ir::shader::{Input, InputLayout};
 use wavestep_ir::{Inst, Intrinsic, Type};
 
@@ -57,21 +59,55 @@ impl<'b> Scalarize<'_, 'b> {
                 _ => operands.push(builder.join(&fields::pack(builder, &fields, leaves), ty)),
             }
         }
-        if intrinsic.image_operands().is_none() {
-            let result = builder.intrinsic(intrinsic, &operands, inst.ty);
-            return Ok(results.iter().map(|_| result).collect());
+        if let Some(call) = intrinsic.image() {
+            return self.image(call, inst, operands)?.ok_or_else(refusal);
         }
-        // A texel has as many words as its mask has bits, whatever the type that it was given.
-        let mask = operands[0].bits().filter(|mask| (1..16).contains(mask));
-        let is_plain = operands[operands.len() - 2].is_zero() && results[0].bits == 32;
-        let count = mask.filter(|_| is_plain).ok_or_else(refusal)?.count_ones();
+        let result = builder.intrinsic(intrinsic, &operands, inst.ty);
+        Ok(results.iter().map(|_| result).collect())
+    }
+
+    /// A texel has as many words as its mask has bits, whatever the type that it was given.
+    /// `None` where its scalars are not words, its mask is wrong, or it asks for a report of faults.
+    fn image(
+        &self,
+        call: ImageCall,
+        inst: &Inst,
+        mut args: Exprs<'b>,
+    ) -> Result<Option<Exprs<'b>>> {
+        let (builder, intrinsic) = (self.builder, Intrinsic::Image(call));
+        let Some(operands) = call.operands(&args).filter(|it| it.fault_control.is_zero()) else {
+            return Ok(None);
+        };
+        let [mask] = *operands.mask else {
+            return Ok(Some(smallvec![
+                builder.intrinsic(intrinsic, &args, inst.ty)
+            ]));
+        };
+        let is_store = inst.ty == Type::Void;
+        let fields = self.fields(if is_store {
+            self.source[inst.args[0]].ty
+        } else {
+            inst.ty
+        })?;
+        let channels = mask.bits().filter(|&mask| mask < 16).map(u128::count_ones);
+        let count = match (call.op, channels) {
+            _ if fields[0].bits != 32 => return Ok(None),
+            (ImageOp::Sample(it), Some(1)) if it.gathers => 4,
+            (ImageOp::Sample(it), _) if it.gathers => return Ok(None),
+            (_, Some(count @ 1..)) => count as usize,
+            _ => return Ok(None),
+        };
+        if is_store {
+            let mut words = args[0].words();
+            words.resize(count, builder.word(0));
+            args[0] = builder.join_words(&words);
+            builder.intrinsic(intrinsic, &args, Type::Void);
+            return Ok(Some(Exprs::new()));
+        }
         let mut words = builder
-            .intrinsic(intrinsic, &operands, words_type(count as usize))
+            .intrinsic(intrinsic, &args, words_type(count))
             .words();
         words.resize(4, builder.undef(Type::I32));
-        Ok(results
-            .iter()
-            .map(|field| field.unpack(&words, 0))
-            .collect())
+        Ok(Some(fields.iter().map(|it| it.unpack(&words, 0)).collect()))
     }
 }

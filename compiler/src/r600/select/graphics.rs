@@ -1,13 +1,13 @@
-//! Interpolation, constant buffers, textures, and the end of a shader.
+//! Interpolation, derivatives, and the end of a shader.
 
 use smallvec::smallvec;
 use wavestep_ir::shader::target;
 use wavestep_ir::{Intrinsic as I, Op as IrOp, Value};
 use wavestep_isa::r600::{AluOp, ExportKind, TextureOp};
 
-use super::{Selector, defined, results};
+use super::{Selector, results};
 use crate::r600::machine::{Memory, Op, Operand, Source, Sources, Texture};
-use crate::r600::stage::{binding_of, parameter};
+use crate::r600::stage::parameter;
 
 impl Selector<'_> {
     /// `None` where the family has no such form.
@@ -16,10 +16,6 @@ impl Selector<'_> {
         match intrinsic {
             I::InterpP1 | I::InterpP2 | I::InterpMov => {
                 Some(smallvec![self.interpolate(value, intrinsic)?])
-            }
-            I::ScalarBufferLoad => {
-                let binding = self.binding(args[0])?;
-                self.read_constants(binding, args[1], self.function[value].ty)
             }
             I::Kill if self.function.bits(args[0]) == Some(1) => Some(Sources::new()),
             I::Kill => {
@@ -32,7 +28,7 @@ impl Selector<'_> {
                     _ => TextureOp::GetGradientsV,
                 };
                 let texture = Texture {
-                    is_fine: self.number(args[2])? == 1,
+                    modifier: self.number(args[2])? as u8,
                     ..Texture::new(op, 0)
                 };
                 Some(results(self.emit(
@@ -41,16 +37,8 @@ impl Selector<'_> {
                     &[self.word(args[0])],
                 )))
             }
-            _ => self.texture(intrinsic, args),
+            _ => None,
         }
-    }
-
-    fn number(&self, value: Value) -> Option<u32> {
-        self.function.bits(value).map(|bits| bits as u32)
-    }
-
-    fn binding(&self, descriptor: Value) -> Option<u8> {
-        binding_of(self.get(descriptor)[0].bits()?)
     }
 
     fn interpolate(&mut self, value: Value, intrinsic: I) -> Option<Source> {
@@ -148,36 +136,5 @@ impl Selector<'_> {
             self.finish_stage(export(ExportKind::Parameter, 0), &[Source::NONE; 5]);
         }
         Some(Sources::new())
-    }
-
-    fn texture(&mut self, intrinsic: I, args: &[Value]) -> Option<Sources> {
-        let (count, is_sampled) = intrinsic.image_operands()?;
-        let (numbers, rest) = args[1..].split_at(count);
-        let at = |index: usize| defined(self.word(numbers[index]));
-        let none = Source::NONE;
-        let (op, sources) = match intrinsic {
-            I::ImageSize => (TextureOp::GetTextureResinfo, vec![at(0)]),
-            I::ImageLoad => (TextureOp::Ld, vec![at(0), at(1)]),
-            I::ImageLoadMip => (TextureOp::Ld, vec![at(0), at(1), none, at(2)]),
-            I::Sample => (TextureOp::Sample, vec![at(0), at(1)]),
-            I::SampleLodZero => (TextureOp::SampleLz, vec![at(0), at(1)]),
-            I::SampleLod => (TextureOp::SampleL, vec![at(0), at(1), none, at(2)]),
-            I::SampleBias => (TextureOp::SampleLb, vec![at(1), at(2), none, at(0)]),
-            _ => (
-                TextureOp::SampleG,
-                vec![at(4), at(5), none, none, at(0), at(1), at(2), at(3)],
-            ),
-        };
-        let mut texture = Texture::new(op, self.binding(rest[0])?);
-        if is_sampled {
-            (texture.sampler, texture.is_normalized) =
-                (self.binding(rest[1])?, self.number(rest[2])? == 0);
-        }
-        let mask = self.number(args[0])?;
-        let inst = self.emit(Op::Texture(texture), 4, &sources);
-        for (channel, def) in inst.defs.iter_mut().enumerate() {
-            def.take_if(|_| mask >> channel & 1 == 0);
-        }
-        Some(results(inst))
     }
 }

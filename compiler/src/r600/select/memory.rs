@@ -1,6 +1,7 @@
 //! Loads, stores and atomics.
 
 use smallvec::smallvec;
+use wavestep_ir::shader::table;
 use wavestep_ir::{AddressSpace, AtomicOp, Op as IrOp, Type, Value};
 use wavestep_isa::Generation;
 use wavestep_isa::r600::{AluOp, LdsOp, Opcode, RatOp, Special};
@@ -13,24 +14,44 @@ use crate::r600::group::KCACHE_SET;
 use crate::r600::machine::{Cell, Memory, Op, Operand, Resource, Rows, Source, Sources, Window};
 use crate::r600::resources::{ARGUMENTS, TABLES};
 
-/// What two kcache sets of two lines each can reach.
-const CACHED_ARGUMENT_BYTES: i64 = 1024;
+/// A kernel's arguments are this constant buffer.
+const ARGUMENT_BUFFER: u8 = 0;
+/// All that a kernel's pointers reach is this random-access target.
+const GLOBAL_RAT: u8 = 0;
 /// The buffer of results has room for this many wavefronts of each shader engine.
 const WAVES_PER_ENGINE: u32 = 256;
 
 /// An access, with its address as something variable plus a constant.
 #[derive(Clone, Copy)]
-struct BaseOffset {
-    base: Source,
+pub(super) struct BaseOffset {
+    pub base: Source,
     offset: i64,
     bytes: usize,
     /// Other accesses keep their side of it.
     is_ordered: bool,
 }
 
-/// Its instructions for local and global memory, without a result and then with one.
-fn atomic_ops(op: AtomicOp) -> Option<([LdsOp; 2], [RatOp; 2])> {
+impl BaseOffset {
+    pub fn new(base: Source, offset: i64, bytes: usize) -> Self {
+        Self {
+            base,
+            offset,
+            bytes,
+            is_ordered: false,
+        }
+    }
+}
+
+/// Its instructions for local and global memory, without a result and then with one. With no `op`
+/// it is a compare-and-swap.
+fn atomic_ops(op: Option<AtomicOp>) -> Option<([LdsOp; 2], [RatOp; 2])> {
     use {AtomicOp as A, LdsOp as L, RatOp as R};
+    let Some(op) = op else {
+        return Some((
+            [L::CmpStore, L::CmpXchgRet],
+            [R::CmpxchgInt, R::CmpxchgIntRtn],
+        ));
+    };
     Some(match op {
         A::Xchg => ([L::Write, L::XchgRet], [R::XchgRtn, R::XchgRtn]),
         A::Add => ([L::Add, L::AddRet], [R::Add, R::AddRtn]),
@@ -55,21 +76,18 @@ impl Selector<'_> {
         if space == Some(AddressSpace::PRIVATE) {
             return Ok(self.private(value));
         }
-        let (base, offset) = split_offset(self.setting.types, self.function, inst.args[0]);
         let ty = inst
             .args
             .get(1)
             .map_or(inst.ty, |&data| self.function[data].ty);
         let place = BaseOffset {
-            base: base.map_or(0.into(), |base| self.word(base)),
-            offset,
-            bytes: self.setting.types.store_size(ty) as usize,
             is_ordered: inst.op.effect() == wavestep_ir::Effect::Writes,
+            ..self.place(inst.args[0], ty)
         };
         let data = inst.args[1..].iter().flat_map(|&arg| self.get(arg));
         let data: Sources = data.map(defined).collect();
         let is_local = space == Some(AddressSpace::LOCAL);
-        let (lds, rat) = match (&inst.op, space) {
+        let op = match (&inst.op, space) {
             (IrOp::Load(_), _) if is_local => return Ok(self.read_local(place)),
             (IrOp::Load(_), Some(ARGUMENTS)) => return Ok(self.read_arguments(place)),
             (IrOp::Load(_), Some(TABLES)) => return Ok(self.fetch(Resource::Tables, place, None)),
@@ -81,24 +99,29 @@ impl Selector<'_> {
                 if is_local {
                     self.write_local(place, &data)
                 } else {
-                    self.write_global(place, inst.args[0], &data)
+                    self.write_bytes(GLOBAL_RAT, place, &data)
                 }
                 return Ok(Sources::new());
             }
-            (&IrOp::Atomic(op, _), _) => atomic_ops(op).ok_or_else(|| {
-                CompileError::internal(format_args!("`{}` is not legal", op.keyword()))
-            })?,
-            _ => (
-                [LdsOp::CmpStore, LdsOp::CmpXchgRet],
-                [RatOp::CmpxchgInt, RatOp::CmpxchgIntRtn],
-            ),
+            (&IrOp::Atomic(op, _), _) => Some(op),
+            _ => None,
         };
+        let (lds, rat) = atomic_ops(op)
+            .ok_or_else(|| CompileError::internal(format_args!("{op:?} is not legal")))?;
         let returns = self.users[value] > 0;
         Ok(if is_local {
             self.lds(lds[usize::from(returns)], place, 0, &data, returns)
         } else {
-            self.global_atomic(rat[usize::from(returns)], place, &data, returns)
+            let index = self.word_index(place);
+            self.rat_atomic(rat[usize::from(returns)], GLOBAL_RAT, &[index], &data)
         })
+    }
+
+    /// An access of a `ty` at `address`.
+    pub(super) fn place(&self, address: Value, ty: Type) -> BaseOffset {
+        let (base, offset) = split_offset(self.setting.types, self.function, address);
+        let base = base.map_or(0.into(), |base| self.word(base));
+        BaseOffset::new(base, offset, self.setting.types.store_size(ty) as usize)
     }
 
     fn add_constant(&mut self, base: Source, offset: i64) -> Source {
@@ -110,41 +133,29 @@ impl Selector<'_> {
     }
 
     fn read_arguments(&mut self, place: BaseOffset) -> Sources {
-        let is_cached = (0..=CACHED_ARGUMENT_BYTES - place.bytes as i64).contains(&place.offset);
-        if place.base.bits() != Some(0) || !is_cached {
+        let Some(words) = self.cached(ARGUMENT_BUFFER, place) else {
             return self.fetch(Resource::Arguments, place, None);
-        }
-        let word = |index| {
-            Source::new(Operand::Argument(
-                (place.offset as usize / 4 + index) as u16,
-            ))
         };
         if place.bytes >= 4 {
-            return (0..place.bytes / 4).map(word).collect();
+            return words;
         }
         let [offset, width] = [place.offset as u32 % 4, place.bytes as u32].map(|bytes| bytes * 8);
-        smallvec![self.alu(AluOp::BfeUint, &[word(0), offset.into(), width.into()])]
+        smallvec![self.alu(AluOp::BfeUint, &[words[0], offset.into(), width.into()])]
     }
 
-    /// Whole words of a constant buffer: through the cache while a window is to be had.
-    pub(super) fn read_constants(
-        &mut self,
-        buffer: u8,
-        offset: Value,
-        ty: Type,
-    ) -> Option<Sources> {
-        let (base, offset) = split_offset(self.setting.types, self.function, offset);
-        let place = BaseOffset {
-            base: base.map_or(0.into(), |base| self.word(base)),
-            offset,
-            bytes: self.setting.types.store_size(ty) as usize,
-            is_ordered: false,
-        };
-        (place.bytes >= 4).then_some(())?;
+    /// Reads a buffer that nothing writes. Only the first slots are constant buffers too.
+    pub(super) fn read_constants(&mut self, slot: u8, place: BaseOffset) -> Sources {
+        let may_cache = u32::from(slot) <= table::PUSH_CONSTANTS && place.bytes >= 4;
+        let cached = may_cache.then(|| self.cached(slot, place)).flatten();
+        cached.unwrap_or_else(|| self.fetch(Resource::Slot(slot), place, None))
+    }
+
+    /// The words of a constant buffer that hold `place`, if it is constant and a window is to be had.
+    fn cached(&mut self, buffer: u8, place: BaseOffset) -> Option<Sources> {
         let (windows, size) = (&mut self.kernel.windows, usize::from(4 * KCACHE_SET));
-        let first = usize::try_from(offset / 4).ok().filter(|_| base.is_none());
-        let cached = (0..place.bytes / 4).map(|index| {
-            let word = first? + index;
+        let first = usize::try_from(place.offset).ok()? / 4;
+        (place.base.bits() == Some(0)).then_some(())?;
+        let words = (first..first + place.bytes.div_ceil(4)).map(|word| {
             let line = u8::try_from(word / size * 2).ok()?;
             let window = Window { buffer, line };
             windows.extend((!windows.contains(&window) && windows.len() < 2).then_some(window));
@@ -153,11 +164,15 @@ impl Selector<'_> {
                 (set * size + word % size) as u16,
             )))
         });
-        let cached: Option<Sources> = cached.collect();
-        Some(cached.unwrap_or_else(|| self.fetch(Resource::Constants(buffer), place, None)))
+        words.collect()
     }
 
-    fn fetch(&mut self, resource: Resource, place: BaseOffset, memory: Option<Memory>) -> Sources {
+    pub(super) fn fetch(
+        &mut self,
+        resource: Resource,
+        place: BaseOffset,
+        memory: Option<Memory>,
+    ) -> Sources {
         let mut words = Sources::new();
         for start in (0..place.bytes).step_by(16) {
             let (distance, bytes) = (place.offset + start as i64, (place.bytes - start).min(16));
@@ -221,18 +236,23 @@ impl Selector<'_> {
         }
     }
 
-    /// `data` goes by channel. A RAT is indexed in words.
-    fn rat(&mut self, op: RatOp, place: BaseOffset, data: &[Source]) {
+    /// A RAT with no format is indexed in words.
+    pub(super) fn word_index(&mut self, place: BaseOffset) -> Source {
         let address = self.add_constant(place.base, place.offset);
-        let mut sources = [Source::NONE; 5];
-        sources[0] = self.alu(AluOp::LshrInt, &[address, 2.into()]);
-        sources[1..=data.len()].copy_from_slice(data);
-        self.emit(Op::Rat(op), 0, &sources).memory = Some((Memory::Global, true));
+        self.alu(AluOp::LshrInt, &[address, 2.into()])
     }
 
-    fn write_global(&mut self, place: BaseOffset, pointer: Value, data: &[Source]) {
+    /// `index` has one channel, or three for an image. `data` goes by channel.
+    pub(super) fn rat(&mut self, op: RatOp, id: u8, index: &[Source], data: &[Source]) {
+        let mut sources = [&index[..1], data].concat();
+        sources.resize(5, Source::NONE);
+        sources.extend(&index[1..]);
+        self.emit(Op::Rat { op, id }, 0, &sources).memory = Some((Memory::Global, true));
+    }
+
+    pub(super) fn write_bytes(&mut self, id: u8, place: BaseOffset, data: &[Source]) {
         if place.bytes < 4 {
-            return self.write_masked(place, pointer, data[0]);
+            return self.write_masked(id, place, data[0]);
         }
         let op = if RatOp::StoreDword.exists_on(self.setting.chip) {
             RatOp::StoreDword
@@ -240,30 +260,48 @@ impl Selector<'_> {
             RatOp::StoreRaw
         };
         for (offset, words) in (place.offset..).step_by(16).zip(data.chunks(4)) {
-            self.rat(op, BaseOffset { offset, ..place }, words);
+            let index = self.word_index(BaseOffset { offset, ..place });
+            self.rat(op, id, &[index], words);
         }
     }
 
     /// Replaces a byte or short within its word, at once.
-    fn write_masked(&mut self, place: BaseOffset, pointer: Value, value: Source) {
+    fn write_masked(&mut self, id: u8, place: BaseOffset, value: Source) {
         let mask = Source::from((1 << (place.bytes * 8)) - 1);
         let value = self.alu(AluOp::AndInt, &[value, mask]);
-        let shift = self.alu(AluOp::LshlInt, &[self.word(pointer), 3.into()]);
+        let address = self.add_constant(place.base, place.offset);
+        let shift = self.alu(AluOp::LshlInt, &[address, 3.into()]);
         let [value, mask] = [value, mask].map(|bits| self.alu(AluOp::LshlInt, &[bits, shift]));
-        self.rat(
-            RatOp::Mskor,
-            place,
-            &[value, Source::NONE, Source::NONE, mask],
-        );
+        let index = self.word_index(place);
+        let data = [value, Source::NONE, Source::NONE, mask];
+        self.rat(RatOp::Mskor, id, &[index], &data);
     }
 
-    fn global_atomic(
+    /// The atomic `value` on a buffer or an image. A compare-and-swap's `data` has the new value first.
+    pub(super) fn resource_atomic(
         &mut self,
-        op: RatOp,
-        place: BaseOffset,
-        operands: &[Source],
-        returns: bool,
-    ) -> Sources {
+        value: Value,
+        op: Option<AtomicOp>,
+        id: u8,
+        index: &[Source],
+        data: &[Value],
+    ) -> Result<Sources> {
+        if self.word_count(self.function[value].ty) > 1 {
+            return Err(self.unsupported("64-bit atomics"));
+        }
+        let (_, ops) = atomic_ops(op)
+            .ok_or_else(|| self.unsupported("an atomic minimum or maximum of floats"))?;
+        let operands: Sources = data.iter().rev().map(|&it| self.word(it)).collect();
+        Ok(self.rat_atomic(
+            ops[usize::from(self.users[value] > 0)],
+            id,
+            index,
+            &operands,
+        ))
+    }
+
+    /// A compare-and-swap's `operands` have the expected value first.
+    fn rat_atomic(&mut self, op: RatOp, id: u8, index: &[Source], operands: &[Source]) -> Sources {
         let mut data = [
             operands[operands.len() - 1],
             Source::NONE,
@@ -280,13 +318,9 @@ impl Selector<'_> {
                 3
             }] = expected;
         }
-        self.rat(op, place, &data);
-        let result = BaseOffset {
-            base: self.return_slot,
-            offset: 0,
-            ..place
-        };
-        if returns {
+        self.rat(op, id, index, &data);
+        if op.returns() {
+            let result = BaseOffset::new(self.return_slot, 0, 4);
             self.fetch(Resource::Returns, result, Some(Memory::Global))
         } else {
             Sources::new()

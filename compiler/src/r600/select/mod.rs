@@ -6,11 +6,14 @@
 //! Method: every instruction is selected, and may read its operands' operands instead of them.
 //! What that leaves unused is swept afterwards.
 
+mod buffers;
 mod conditions;
 mod float;
 mod graphics;
+mod images;
 mod integer;
 mod memory;
+mod slots;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -116,6 +119,12 @@ impl Selector<'_> {
         CompileError::unsupported(format_args!("{what} on the R600 family"), self.location)
     }
 
+    /// Refuses what only later chips of the family have.
+    fn lacks(&self, what: &str) -> CompileError {
+        let what = format_args!("{what} on {}, or before Evergreen", self.setting.chip);
+        CompileError::unsupported(what, self.location)
+    }
+
     /// Whether a better instruction may replace several.
     fn may_use(&self, op: AluOp) -> bool {
         self.setting.optimize && op.exists_on(self.setting.chip)
@@ -141,6 +150,7 @@ impl Selector<'_> {
                     self.words[value] = smallvec![*input];
                 }
             }
+            self.return_slot = self.find_return_slot();
             return;
         }
         for (row, ids) in (0..).zip(INPUTS) {
@@ -149,7 +159,8 @@ impl Selector<'_> {
                 self.inputs.insert(id, input);
             }
         }
-        self.kernel.windows = vec![Window { buffer: 0, line: 0 }, Window { buffer: 0, line: 2 }];
+        // The first window is kept for the arguments.
+        self.kernel.windows = vec![Window { buffer: 0, line: 0 }];
         self.return_slot = self.find_return_slot();
     }
 
@@ -257,6 +268,10 @@ impl Selector<'_> {
         Some((left, self.function.bits(right)? as u32))
     }
 
+    fn number(&self, value: Value) -> Option<u32> {
+        self.function.bits(value).map(|bits| bits as u32)
+    }
+
     fn known(&self, value: Value) -> Known {
         (self.function.bits(value)).map_or(self.known[value], |bits| Known::constant(bits, 32))
     }
@@ -333,9 +348,12 @@ impl Selector<'_> {
                 return Ok(results(self.emit(Op::Barrier, 0, &[]))),
             IrOp::Intrinsic(intrinsic) if let Some(&input) = self.inputs.get(&intrinsic) => input,
             IrOp::Intrinsic(Intrinsic::VectorInput) => self.word(value),
-            IrOp::Intrinsic(intrinsic)
-                if intrinsic.is_graphics() || intrinsic == Intrinsic::ScalarBufferLoad =>
-            {
+            IrOp::Intrinsic(Intrinsic::ScalarInput) => return self.buffer_length(value),
+            IrOp::Intrinsic(Intrinsic::Image(call)) => return self.image(value, call),
+            IrOp::Intrinsic(intrinsic) if intrinsic.is_of_buffer() => {
+                return self.buffer_intrinsic(value, intrinsic);
+            }
+            IrOp::Intrinsic(intrinsic) if intrinsic.is_graphics() => {
                 let what = format_args!("this form of `{}`", intrinsic.name());
                 return (self.graphics(value, intrinsic)).ok_or_else(|| self.unsupported(what));
             }

@@ -7,7 +7,7 @@ use wavestep_ir::{
 
 use super::Setting;
 use crate::analysis::divergence::{
-    Users, divergent_values, is_always_uniform, is_partly_undefined, spread, users,
+    Users, divergent_values, is_always_uniform, is_invariant, is_partly_undefined, spread, users,
 };
 use crate::builder::Known;
 use crate::passes::structurize::{Construct, Structured};
@@ -69,6 +69,11 @@ impl<'a> Analysis<'a> {
             needs_m0,
             has_flat,
         }
+    }
+
+    /// Whether any active lane can give `value` for all of them.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        !self.divergent.contains(value) || is_invariant(self.function, value)
     }
 
     pub fn known(&self, value: Value) -> Known {

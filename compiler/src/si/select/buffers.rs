@@ -25,7 +25,7 @@ struct Target {
     lanes: Words,
     scalar_offset: Word,
     modifiers: Modifiers,
-    /// It loads in the descriptor's format.
+    /// It loads or stores in the descriptor's format.
     converts: bool,
 }
 
@@ -131,10 +131,10 @@ impl Selector<'_> {
         longest: impl Fn(usize, usize) -> usize,
     ) -> Words {
         self.in_pieces(action, longest, |selector, piece, skipped| {
-            let mut draft = Draft::new(if target.converts {
-                opcodes::format_load(piece.result_words())
-            } else {
-                piece.opcode(VectorMemory::Buffer)
+            let mut draft = Draft::new(match piece {
+                Action::Store { data, .. } if target.converts => opcodes::format_store(data.len()),
+                _ if target.converts => opcodes::format_load(piece.result_words()),
+                _ => piece.opcode(VectorMemory::Buffer),
             });
             draft.template.modifiers = Modifiers {
                 offset: target.modifiers.offset + skipped as u16,
@@ -164,18 +164,21 @@ impl Selector<'_> {
                     piece.result_words(),
                     Constraint::Any,
                 ),
-                (true, _) => {
-                    let old = selector.fresh(Bank::Vector, piece.result_words());
-                    draft.inst.defs.push(Tuple {
-                        constraint: Constraint::Tied(0),
-                        ..Tuple::new(&old)
-                    });
-                    as_words(&old)
-                }
+                (true, _) => selector.overwrite_data(&mut draft, piece.result_words()),
             };
             selector.finish(draft);
             words
         })
+    }
+
+    /// Gives an atomic its result, which replaces the start of its first operand.
+    pub(super) fn overwrite_data(&mut self, draft: &mut Draft, count: usize) -> Words {
+        let old = self.fresh(Bank::Vector, count);
+        draft.inst.defs.push(Tuple {
+            constraint: Constraint::Tied(0),
+            ..Tuple::new(&old)
+        });
+        as_words(&old)
     }
 
     pub(super) fn buffer_intrinsic(&mut self, value: Value, intrinsic: Intrinsic) -> Result<Words> {
@@ -185,7 +188,10 @@ impl Selector<'_> {
             I::ScalarBufferLoad | I::RawBufferLoad | I::StructBufferLoad => {
                 (self.load_action(value), args)
             }
-            _ if intrinsic.loads_format() => (self.load_action(value), args),
+            _ if intrinsic.loads_format() => (self.load_action(value).with_no_gaps(), args),
+            _ if intrinsic.stores_format() => {
+                (self.store_action(args[0]).with_no_gaps(), &args[1..])
+            }
             I::RawBufferStore | I::StructBufferStore => (self.store_action(args[0]), &args[1..]),
             _ if let Some(atomic) = intrinsic.buffer_atomic() => {
                 let (data, rest) = args.split_at(atomic.data_operands());
@@ -207,7 +213,7 @@ impl Selector<'_> {
         };
         if std::iter::once(descriptor)
             .chain(scalar_offset)
-            .any(|operand| self.analysis.divergent.contains(operand))
+            .any(|operand| !self.analysis.is_uniform(operand))
         {
             return Err(self.unsupported(format_args!(
                 "`{}` with a descriptor or scalar offset that differs among lanes",
@@ -252,7 +258,8 @@ impl Selector<'_> {
         };
         let scalar_offset =
             scalar_offset.map_or(smallvec![Word::Constant(0)], |offset| self.get(offset))[0];
-        let (converts, longest) = (intrinsic.loads_format(), self.longest_vector());
+        let converts = intrinsic.loads_format() || intrinsic.stores_format();
+        let longest = self.longest_vector();
         let target = Target {
             descriptor: Some(descriptor),
             lanes,

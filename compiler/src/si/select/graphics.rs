@@ -1,4 +1,4 @@
-//! Interpolation, images, and the end of a shader.
+//! Interpolation, and the end of a shader.
 
 use wavestep_ir::{Intrinsic, Op, Type, Value};
 use wavestep_isa::si::{self, Encoding, Modifiers, Opcode, Operand, Register, Trait};
@@ -25,13 +25,14 @@ impl Selector<'_> {
             I::Kill => self.keep_only(args[0]),
             I::Export | I::ExportPacked => self.export(args)?,
             I::Return => self.give_back(args)?,
-            _ => return self.image(intrinsic, args),
+            I::Image(call) => return self.image(value, call),
+            _ => return Err(self.unsupported(format_args!("`{}`", intrinsic.name()))),
         }
         Ok(Words::new())
     }
 
     /// An operand that goes into the instruction, and so is a constant below `limit`.
-    fn field(&self, value: Value, limit: u32) -> Result<u32> {
+    pub(super) fn field(&self, value: Value, limit: u32) -> Result<u32> {
         let bits = self
             .function
             .bits(value)
@@ -135,48 +136,6 @@ impl Selector<'_> {
         end.has_effect = true;
         self.push(end);
         Ok(())
-    }
-
-    fn image(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Result<Words> {
-        use {Intrinsic as I, Opcode as O};
-        let opcode = match intrinsic {
-            I::ImageSize => O::ImageGetResinfo,
-            I::ImageLoad => O::ImageLoad,
-            I::ImageLoadMip => O::ImageLoadMip,
-            I::Sample => O::ImageSample,
-            I::SampleBias => O::ImageSampleB,
-            I::SampleLod => O::ImageSampleL,
-            I::SampleLodZero => O::ImageSampleLz,
-            I::SampleGrad => O::ImageSampleD,
-            _ => return Err(self.unsupported(format_args!("`{}`", intrinsic.name()))),
-        };
-        let (count, is_sampled) = intrinsic.image_operands().unwrap_or_default();
-        let (numbers, rest) = args[1..].split_at(count);
-        let mut address: Words = numbers.iter().map(|&arg| self.word(arg)).collect();
-        if count > 4 {
-            address.resize(8, Word::Undefined);
-        }
-        let mut draft = Draft::new(opcode).read(&self.in_vgprs(&address));
-        for &descriptor in &rest[..1 + usize::from(is_sampled)] {
-            if self.analysis.divergent.contains(descriptor) {
-                return Err(self.unsupported("an image or sampler that differs among lanes"));
-            }
-            draft = draft.read(&self.in_sgprs(&self.get(descriptor)));
-        }
-        let dmask = self.field(args[0], 16)? as u8;
-        draft.template.modifiers = Modifiers {
-            dmask,
-            unorm: !is_sampled || self.field(rest[2], 2)? == 1,
-            ..Modifiers::default()
-        };
-        let words = self.define(
-            &mut draft,
-            Bank::Vector,
-            dmask.count_ones() as usize,
-            Constraint::Any,
-        );
-        self.finish(draft);
-        Ok(words)
     }
 
     /// `value` between 0 and 1, as a modifier of the instruction that gives it if that can have one.

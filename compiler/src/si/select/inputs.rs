@@ -1,7 +1,7 @@
 //! The registers that a wavefront starts with, and the code that sets up scratch and M0.
 
 use wavestep_ir::shader::InputLayout;
-use wavestep_ir::{Abi, CallingConvention, Intrinsic, Op};
+use wavestep_ir::{Abi, CallingConvention, Effect, Intrinsic, Op};
 use wavestep_isa::si::{BufferDescriptor, Opcode, Operand, Register, UserSgpr, UserSgprs};
 
 use super::emit::{Draft, as_words};
@@ -100,7 +100,10 @@ impl Selector<'_> {
                     );
                 }
                 _ => {
-                    needs_quads |= intrinsic.reads_quad();
+                    // A ballot sees the helper lanes, even if what needed them has been removed.
+                    needs_quads |= intrinsic.reads_quad()
+                        || intrinsic.effect() == Effect::CrossLane
+                            && self.setting.source_reads_quads;
                     continue;
                 }
             };

@@ -75,6 +75,20 @@ impl Action {
         returns
     }
 
+    /// The same from its first word on. No offset can skip the channels of a format.
+    pub fn with_no_gaps(mut self) -> Self {
+        match &mut self {
+            Self::Load { wanted, .. } => *wanted |= u64::from(*wanted != 0),
+            Self::Store { data, .. } => {
+                for word in data.iter_mut().filter(|word| **word == Word::Undefined) {
+                    *word = Word::Constant(0);
+                }
+            }
+            Self::Atomic { .. } => {}
+        }
+        self
+    }
+
     /// The words that must be accessed. Storing an undefined word may as well leave the old one.
     fn wanted(&self) -> u64 {
         match self {

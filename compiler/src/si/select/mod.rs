@@ -13,6 +13,7 @@ mod control;
 mod emit;
 mod float;
 mod graphics;
+mod images;
 mod inputs;
 mod integer;
 mod intrinsics;
@@ -52,6 +53,8 @@ pub struct Setting<'a> {
     pub scalar_load_words: usize,
     /// For a shader, how many SGPRs its parameters take.
     pub shader_sgprs: Option<u16>,
+    /// Whether the module, as it was read, has anything that needs helper lanes.
+    pub source_reads_quads: bool,
 }
 
 struct Selector<'a> {

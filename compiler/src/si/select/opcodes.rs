@@ -110,13 +110,14 @@ pub fn signed_load(unsigned: Opcode) -> Opcode {
     }
 }
 
+#[rustfmt::skip]
 pub fn format_load(channels: usize) -> Opcode {
-    [
-        BufferLoadFormatX,
-        BufferLoadFormatXy,
-        BufferLoadFormatXyz,
-        BufferLoadFormatXyzw,
-    ][channels - 1]
+    [BufferLoadFormatX, BufferLoadFormatXy, BufferLoadFormatXyz, BufferLoadFormatXyzw][channels - 1]
+}
+
+#[rustfmt::skip]
+pub fn format_store(channels: usize) -> Opcode {
+    [BufferStoreFormatX, BufferStoreFormatXy, BufferStoreFormatXyz, BufferStoreFormatXyzw][channels - 1]
 }
 
 /// `words` is a power of two.
