@@ -193,7 +193,13 @@ impl Gatherer<'_> {
                 self.function[inside].terminator = Terminator::Jump(after);
                 self.block = after;
                 if inst.ty != Type::Void {
-                    let args = [guarded, self.function.constant(inst.ty, Constant::Undef)];
+                    // A helper lane goes on to branch on this, and to load through it.
+                    let skipped = if matches!(inst.ty, Type::Scalar(_)) {
+                        Constant::Bits(0)
+                    } else {
+                        Constant::Undef
+                    };
+                    let args = [guarded, self.function.constant(inst.ty, skipped)];
                     self.replace(value, Op::Phi([inside, before][..].into()), &args);
                 }
             }

@@ -165,9 +165,10 @@ impl Binder {
                 register(builder, self.position() + r600_pixel::COVERAGE).differs(0)
             }
             Op::Intrinsic(I::InterpP1 | I::InterpP2 | I::InterpMov)
-                if self.interpolated.recorded =>
+                if self.interpolated.recorded
+                    && let Some(number) = self.interpolation(copier.source, value) =>
             {
-                register(builder, self.interpolation(copier.source, value)?).bitcast(Type::F32)
+                register(builder, number).bitcast(Type::F32)
             }
             // The hardware finds each quad's triangle with no mask of primitives.
             Op::Intrinsic(I::InterpP1 | I::InterpP2 | I::InterpMov) => {
