@@ -1,7 +1,7 @@
 //! The passes that one kernel goes through, in order.
 
 use wavestep_ir::shader::InputLayout;
-use wavestep_ir::{FunctionId, Module, Op};
+use wavestep_ir::{FunctionId, Intrinsic, Module, Op};
 use wavestep_isa::object::Abi;
 
 use super::allocate::{Limits, select_and_allocate};
@@ -35,10 +35,9 @@ pub const PASS_NAMES: &[&str] = &[
 ];
 
 fn reads_quads(module: &Module) -> bool {
-    module.functions.values().any(|function| {
-        let mut ops = function.insts().map(|value| &function[value].op);
-        ops.any(|op| matches!(op, Op::Intrinsic(intrinsic) if intrinsic.reads_quad()))
-    })
+    let mut insts = module.functions.values().flat_map(|it| it.values.values());
+    insts
+        .any(|inst| matches!(inst.op, Op::Intrinsic(it) if it.reads_quad() || it == Intrinsic::Wqm))
 }
 
 pub fn run(
