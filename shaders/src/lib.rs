@@ -4,7 +4,8 @@
 //!
 //! A vertex or fragment shader becomes an `amdgpu_vs` or `amdgpu_ps` function that finds its
 //! resources in [`wavestep_ir::shader::table`]. A compute shader becomes a kernel with a pointer for
-//! each binding, and finds all else at [`LAUNCH_BLOCK`].
+//! each binding of set 0. It finds its other resources in that table too, and all else at
+//! [`LAUNCH_BLOCK`].
 //!
 //! This is a part of the `wavestep` crate, and can change in any release.
 
@@ -21,7 +22,9 @@ use std::collections::BTreeMap;
 
 use wavestep_ir::{Abi, Location, Module};
 
-pub use interface::{Interface, Linkage, Resource, Uniform, Varying};
+pub use interface::{
+    Binding, Channels, Interface, Linkage, Resource, ResourceKind, TextureType, Uniform, Varying,
+};
 pub use nesting::STACK_BYTES;
 
 /// This many bytes after the start of its hidden arguments, a compute shader finds the three counts
@@ -165,7 +168,9 @@ impl Source {
                 Language::Spirv(binary) => {
                     spirv::entry_point(binary, index, stage, linkage, &mut module)?
                 }
-                Language::Wgsl(source) => wgsl::entry_point(source, index, stage, &mut module),
+                Language::Wgsl(source) => {
+                    wgsl::entry_point(source, index, stage, linkage, &mut module)?
+                }
             });
         }
         wavestep_ir::verify(&module).map_err(|error| {

@@ -7,7 +7,7 @@ use wavestep_ir::{
     IntPredicate, Intrinsic, Location, Op, Terminator, Type, Value,
 };
 
-use super::{is_float, width};
+use super::{Result, is_float, width};
 use crate::Number;
 
 pub struct Code {
@@ -86,6 +86,54 @@ impl Code {
         let block = target.get().unwrap_or_else(|| self.add_block());
         target.set(Some(block));
         block
+    }
+
+    /// Goes on where a condition holds, and gives the block for where it does not.
+    pub fn enter_if(&self, condition: Value) -> Block {
+        let [within, other] = [(); 2].map(|()| self.add_block());
+        self.end(Terminator::Branch(condition, [within, other]));
+        self.block.set(Some(within));
+        other
+    }
+
+    /// Ends each of these blocks with a jump to a new one, and gives phis of their values.
+    pub fn join(&self, arms: &[(Option<Block>, Vec<Value>)]) -> Vec<Value> {
+        let after = self.add_block();
+        for arm in arms {
+            self.block.set(arm.0);
+            self.end(Terminator::Jump(after));
+        }
+        self.block.set(Some(after));
+        let phi = |at: usize| {
+            let values: Vec<_> = arms.iter().map(|it| it.1[at]).collect();
+            let blocks = arms.iter().filter_map(|it| it.0).collect();
+            self.emit(Op::Phi(blocks), &values, self.ty(values[0]))
+        };
+        (0..arms[0].1.len()).map(phi).collect()
+    }
+
+    /// A loop of one block. `turn` gives the next values and whether to go on; the last are the result.
+    pub fn repeat(
+        &self,
+        start: &[Value],
+        turn: impl FnOnce(&[Value]) -> Result<(Vec<Value>, Value)>,
+    ) -> Result<Vec<Value>> {
+        let [body, after] = [(); 2].map(|()| self.add_block());
+        let phi = Op::Phi(self.block.get().into_iter().chain([body]).collect());
+        self.end(Terminator::Jump(body));
+        self.block.set(Some(body));
+        let phis = Vec::from_iter(
+            start
+                .iter()
+                .map(|&it| self.emit(phi.clone(), &[it], self.ty(it))),
+        );
+        let (next, again) = turn(&phis)?;
+        for (&phi, &value) in phis.iter().zip(&next) {
+            self.function.borrow_mut()[phi].args.push(value);
+        }
+        self.end(Terminator::Branch(again, [body, after]));
+        self.block.set(Some(after));
+        Ok(next)
     }
 
     pub fn emit(&self, op: Op, args: &[Value], ty: Type) -> Value {
@@ -293,6 +341,18 @@ impl Code {
             )
         };
         (0..count.into()).map(element).collect()
+    }
+
+    /// A vector of these scalars, or one alone.
+    pub fn vector(&self, values: &[Value]) -> Value {
+        let Some(scalar) = self.ty(values[0]).scalar().filter(|_| values.len() > 1) else {
+            return values[0];
+        };
+        let ty = Type::Vector(scalar, values.len() as u16);
+        let empty = self.function.borrow_mut().constant(ty, Constant::Poison);
+        (0..).zip(values).fold(empty, |vector, (at, &value)| {
+            self.emit(Op::InsertElement, &[vector, value, self.word(at)], ty)
+        })
     }
 
     pub fn dot(&self, x: &[Value], y: &[Value]) -> Value {

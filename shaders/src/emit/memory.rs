@@ -1,32 +1,54 @@
-//! Variables, buffers and textures: where each is found, and loads and stores.
+//! Variables and buffers: where each is found, and loads and stores.
 
 use wavestep_ir::shader::table;
 use wavestep_ir::{
-    Abi, Access, AddressSpace, Aggregate, AtomicOp, BinaryOp, CastOp, Constant, Global,
-    IntPredicate, Intrinsic, Op, Ordering, Scalar, Scope, Type, Value,
+    Abi, Access, AddressSpace, Aggregate, BinaryOp, CastOp, Constant, Global, IntPredicate,
+    Intrinsic, Op, Type, Value,
 };
 
+use super::slots::{Handle, Usage};
 use super::{Result, Shader, stored_bytes, width};
-use crate::{LAUNCH_BLOCK, Stage};
+use crate::{Binding, LAUNCH_BLOCK, Stage};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Root {
+    Address(Value),
+    /// One of the driver's own buffers.
+    Slot(u32),
+    Resource(Handle),
+}
+
+/// A root, once any element of an array is chosen.
+#[derive(Clone, Copy)]
+pub(super) enum Base {
+    Address(Value),
+    Descriptor { words: Value, is_written: bool },
+}
 
 #[derive(Clone, Copy)]
 pub struct Pointer {
-    /// An address, or a buffer's descriptor.
-    root: Value,
-    pub offset: u32,
+    root: Root,
+    offset: u32,
     /// More bytes, where an index is not constant.
     variable: Option<Value>,
-    binding: u32,
 }
 
 impl Pointer {
-    fn new(root: Value) -> Self {
+    fn new(root: Root) -> Self {
         Self {
             root,
             offset: 0,
             variable: None,
-            binding: 0,
         }
+    }
+
+    pub fn to_buffer(buffer: Handle) -> Self {
+        Self::new(Root::Resource(buffer))
+    }
+
+    /// The word with this number in [`table::DRAW_PARAMETERS`].
+    pub(super) fn to_draw_parameter(number: u32) -> Self {
+        Self::new(Root::Slot(table::DRAW_PARAMETERS)).plus(4 * number)
     }
 
     pub fn plus(self, bytes: u32) -> Self {
@@ -35,12 +57,17 @@ impl Pointer {
             ..self
         }
     }
-}
 
-fn atomic_access(ty: Type) -> Access {
-    Access {
-        atomic: Some((Ordering::Monotonic, Scope::Agent)),
-        ..Access::aligned(stored_bytes(ty))
+    pub fn is_within(self, variable: Self) -> bool {
+        self.root == variable.root
+    }
+
+    /// The same place in another variable.
+    pub fn moved_to(self, variable: Self) -> Self {
+        Self {
+            root: variable.root,
+            ..self
+        }
     }
 }
 
@@ -58,51 +85,62 @@ impl Shader<'_> {
         }
     }
 
-    fn is_descriptor(&self, pointer: Pointer) -> bool {
-        self.code.ty(pointer.root).address_space().is_none()
+    /// Has `access` happen to the memory that `pointer` is in.
+    pub(super) fn through(
+        &mut self,
+        pointer: Pointer,
+        usage: Usage,
+        mut access: impl FnMut(&mut Self, Base) -> Result<Vec<Value>>,
+    ) -> Result<Vec<Value>> {
+        let in_table = |shader: &mut Self, slot, is_written| Base::Descriptor {
+            words: shader.descriptor(table::resource(slot), 4),
+            is_written,
+        };
+        match pointer.root {
+            Root::Address(root) => access(self, Base::Address(root)),
+            Root::Slot(_) if usage == Usage::Write => Err("writing to push constants".into()),
+            Root::Slot(slot) => {
+                let base = in_table(self, slot, false);
+                access(self, base)
+            }
+            Root::Resource(buffer) => self.access(buffer, usage, |shader, binding| {
+                let is_written = shader.plan.written.contains(&binding);
+                let base = match shader.argument(binding) {
+                    Some(root) => Base::Address(root),
+                    None => in_table(shader, shader.slot(binding), is_written),
+                };
+                access(shader, base)
+            }),
+        }
     }
 
-    fn address(&self, pointer: Pointer) -> Result<Value> {
-        if self.is_descriptor(pointer) {
-            return Err("writing to a buffer in a vertex or fragment shader".into());
-        }
-        let (code, ty) = (&self.code, self.code.ty(pointer.root));
+    pub(super) fn address(&self, root: Value, pointer: Pointer) -> Value {
+        let (code, ty) = (&self.code, self.code.ty(root));
         // Offsets are unsigned, and `getelementptr` extends their sign.
         let is_wide = ty.address_space() == Some(AddressSpace::GLOBAL);
-        let widen = |bytes| {
-            code.cast(
-                CastOp::ZExt,
-                bytes,
-                if is_wide { Type::I64 } else { Type::I32 },
-            )
-        };
+        let index = if is_wide { Type::I64 } else { Type::I32 };
+        let variable = pointer
+            .variable
+            .map(|it| code.cast(CastOp::ZExt, it, index));
         let fixed = (pointer.offset != 0).then(|| code.word(pointer.offset));
-        let steps = pointer.variable.map(widen).into_iter().chain(fixed);
-        Ok(steps.fold(pointer.root, |base, bytes| {
+        variable.into_iter().chain(fixed).fold(root, |base, bytes| {
             code.emit(Op::Offset { stride: 1 }, &[base, bytes], ty)
-        }))
+        })
+    }
+
+    pub(super) fn byte_offset(&self, pointer: Pointer) -> Value {
+        let fixed = self.code.word(pointer.offset);
+        pointer
+            .variable
+            .map_or(fixed, |it| self.code.add(it, fixed))
     }
 
     /// Loads `count` neighbouring scalars, at most four.
     pub fn load(&mut self, pointer: Pointer, ty: Type, count: u16) -> Result<Vec<Value>> {
-        let bytes = stored_bytes(ty);
         let stored = if ty == Type::BOOL { Type::I32 } else { ty };
-        let places = (0..count).map(|at| pointer.plus(u32::from(at) * bytes));
-        let values = if !self.is_descriptor(pointer) {
-            let load = Op::Load(Access::aligned(bytes.min(4)));
-            let one = |place| {
-                Ok(self
-                    .code
-                    .emit(load.clone(), &[self.address(place)?], stored))
-            };
-            places.map(one).collect::<Result<_>>()?
-        } else if bytes == 4 {
-            self.load_words(pointer, stored, count)
-        } else {
-            places
-                .map(|place| self.load_from_words(place, ty))
-                .collect()
-        };
+        let values = self.through(pointer, Usage::Read, |shader, base| {
+            Ok(shader.load_from(base, pointer, stored, count))
+        })?;
         let truth = |word| self.code.icmp(IntPredicate::Ne, word, self.code.word(0));
         Ok(if ty == Type::BOOL {
             values.into_iter().map(truth).collect()
@@ -111,108 +149,100 @@ impl Shader<'_> {
         })
     }
 
-    fn load_words(&mut self, pointer: Pointer, ty: Type, count: u16) -> Vec<Value> {
-        let scalar = ty.scalar().filter(|_| count > 1);
-        let ty = scalar.map_or(ty, |scalar| Type::Vector(scalar, count));
-        let (code, offset) = (&self.code, self.code.word(pointer.offset));
-        let load = |offset| {
+    pub(super) fn load_from(
+        &mut self,
+        base: Base,
+        pointer: Pointer,
+        ty: Type,
+        count: u16,
+    ) -> Vec<Value> {
+        let bytes = stored_bytes(ty);
+        let places = (0..count).map(|at| pointer.plus(u32::from(at) * bytes));
+        let (descriptor, is_written) = match base {
+            Base::Descriptor { words, is_written } => (words, is_written),
+            Base::Address(root) => {
+                let load = Op::Load(Access::aligned(bytes.min(4)));
+                let one = |place| (self.code).emit(load.clone(), &[self.address(root, place)], ty);
+                return places.map(one).collect();
+            }
+        };
+        if bytes == 4 {
+            let scalar = ty.scalar().filter(|_| count > 1);
+            let ty = scalar.map_or(ty, |scalar| Type::Vector(scalar, count));
+            let words = self.load_words(descriptor, is_written, pointer, ty);
+            return self.code.elements(words);
+        }
+        // A descriptor gives only whole words.
+        let one = |place: Pointer| {
+            if width(ty) == 64 {
+                let words = [0, 4]
+                    .map(|at| self.load_words(descriptor, is_written, place.plus(at), Type::I32));
+                return self.code.repack(&words, ty)[0];
+            }
+            let (code, offset) = (&self.code, self.byte_offset(place));
+            let [aligned, byte] =
+                [!3, 3].map(|mask| code.binary(BinaryOp::And, offset, code.word(mask)));
+            let shift = code.mul(byte, code.word(8));
+            let place = Pointer {
+                offset: 0,
+                variable: Some(aligned),
+                ..place
+            };
+            let word = self.load_words(descriptor, is_written, place, Type::I32);
+            self.code
+                .repack(&[self.code.binary(BinaryOp::LShr, word, shift)], ty)[0]
+        };
+        places.map(one).collect()
+    }
+
+    fn load_words(
+        &mut self,
+        descriptor: Value,
+        is_written: bool,
+        pointer: Pointer,
+        ty: Type,
+    ) -> Value {
+        let (code, offset) = (&self.code, self.byte_offset(pointer));
+        let zero = code.word(0);
+        let load = || code.call(Intrinsic::ScalarBufferLoad, &[descriptor, offset, zero], ty);
+        if is_written {
             code.call(
-                Intrinsic::ScalarBufferLoad,
-                &[pointer.root, offset, code.word(0)],
+                Intrinsic::RawBufferLoad,
+                &[descriptor, offset, zero, zero],
                 ty,
             )
-        };
-        code.elements(match pointer.variable {
-            Some(variable) => load(code.add(variable, offset)),
-            None => *(self.loaded.entry((pointer.root, pointer.offset, ty)))
-                .or_insert_with(|| code.at_start(|| load(offset))),
-        })
-    }
-
-    /// A scalar that is wider or narrower than the words that a descriptor gives.
-    fn load_from_words(&mut self, pointer: Pointer, ty: Type) -> Value {
-        if width(ty) == 64 {
-            let words = [0, 4].map(|at| self.load_words(pointer.plus(at), Type::I32, 1)[0]);
-            return self.code.repack(&words, ty)[0];
-        }
-        let code = &self.code;
-        let offset = code.add(
-            pointer.variable.unwrap_or(code.word(0)),
-            code.word(pointer.offset),
-        );
-        let [aligned, byte] =
-            [!3, 3].map(|mask| code.binary(BinaryOp::And, offset, code.word(mask)));
-        let word = code.call(
-            Intrinsic::ScalarBufferLoad,
-            &[pointer.root, aligned, code.word(0)],
-            Type::I32,
-        );
-        let low = code.binary(BinaryOp::LShr, word, code.mul(byte, code.word(8)));
-        code.repack(&[low], ty)[0]
-    }
-
-    pub fn store(&self, pointer: Pointer, value: Value) -> Result<()> {
-        let (code, ty) = (&self.code, self.code.ty(value));
-        let value = if ty == Type::BOOL {
-            code.cast(CastOp::ZExt, value, Type::I32)
+        } else if pointer.variable.is_some() {
+            load()
         } else {
-            value
-        };
-        let store = Op::Store(Access::aligned(stored_bytes(ty).min(4)));
-        code.emit(store, &[self.address(pointer)?, value], Type::Void);
-        Ok(())
-    }
-
-    /// Gives the old value.
-    pub fn atomic(&self, op: AtomicOp, pointer: Pointer, operand: Value) -> Result<Value> {
-        let ty = self.code.ty(operand);
-        Ok((self.code).emit(
-            Op::Atomic(op, atomic_access(ty)),
-            &[self.address(pointer)?, operand],
-            ty,
-        ))
-    }
-
-    pub fn atomic_load(&mut self, pointer: Pointer, ty: Type) -> Result<Value> {
-        if self.is_descriptor(pointer) {
-            return Ok(self.load(pointer, ty, 1)?[0]);
+            let known = self.loaded.entry((descriptor, pointer.offset, ty));
+            *known.or_insert_with(|| code.at_start(load))
         }
-        Ok((self.code).emit(Op::Load(atomic_access(ty)), &[self.address(pointer)?], ty))
     }
 
-    /// Gives the old value, and whether it was replaced.
-    pub fn compare_exchange(
-        &mut self,
-        pointer: Pointer,
-        expected: Value,
-        new: Value,
-    ) -> Result<[Value; 2]> {
-        let fields = [self.code.ty(new), Type::BOOL];
-        let pair = self.module.types.intern(Aggregate::Struct {
-            fields: fields.into(),
-            packed: false,
-        });
-        let args = [self.address(pointer)?, expected, new];
-        let both = (self.code).emit(Op::CompareExchange(atomic_access(fields[0])), &args, pair);
-        Ok([0, 1].map(|at| {
-            (self.code).emit(
-                Op::ExtractValue([at][..].into()),
-                &[both],
-                fields[at as usize],
-            )
-        }))
-    }
-
-    pub fn fence(&self) {
-        (self.code).emit(Op::Fence(Ordering::AcqRel, Scope::Agent), &[], Type::Void);
-    }
-
-    pub fn barrier(&self) {
-        let fence =
-            |ordering| (self.code).emit(Op::Fence(ordering, Scope::WorkGroup), &[], Type::Void);
-        fence(Ordering::Release);
-        self.code.call(Intrinsic::Barrier, &[], Type::Void);
-        fence(Ordering::Acquire);
+    pub fn store(&mut self, pointer: Pointer, mut value: Value) -> Result<()> {
+        if self.code.ty(value) == Type::BOOL {
+            value = self.code.cast(CastOp::ZExt, value, Type::I32);
+        }
+        let bytes = stored_bytes(self.code.ty(value)).min(4);
+        self.through(pointer, Usage::Write, |shader, base| {
+            let code = &shader.code;
+            match base {
+                Base::Address(root) => {
+                    let args = [shader.address(root, pointer), value];
+                    code.emit(Op::Store(Access::aligned(bytes)), &args, Type::Void);
+                }
+                Base::Descriptor { words, .. } => {
+                    let parts = code.repack(&[value], Type::int(8 * bytes as u8));
+                    for (at, part) in (0..).zip(parts) {
+                        let offset = shader.byte_offset(pointer.plus(4 * at));
+                        let args = [part, words, offset, code.word(0), code.word(0)];
+                        code.call(Intrinsic::RawBufferStore, &args, Type::Void);
+                    }
+                }
+            }
+            Ok(Vec::new())
+        })?;
+        Ok(())
     }
 
     pub fn private_variable(&self, bytes: u32) -> Pointer {
@@ -221,7 +251,8 @@ impl Shader<'_> {
             align: 4,
         };
         let (code, ty) = (&self.code, Type::pointer(AddressSpace::PRIVATE));
-        Pointer::new(code.at_start(|| code.emit(alloca, &[code.word(1)], ty)))
+        let root = code.at_start(|| code.emit(alloca, &[code.word(1)], ty));
+        Pointer::new(Root::Address(root))
     }
 
     /// A variable of the work-group. One that `is_cleared` starts as zeros.
@@ -244,57 +275,14 @@ impl Shader<'_> {
         if is_cleared {
             self.clear_shared(root, words);
         }
-        Pointer::new(root)
+        Pointer::new(Root::Address(root))
     }
 
-    /// Refuses a resource that has no place in a launch or a draw.
-    pub fn check_binding(&self, name: &str, set: u32, binding: u32) -> Result<()> {
-        let end = if self.stage == Stage::Compute {
-            self.interface.bindings
-        } else {
-            table::PUSH_CONSTANTS
-        };
-        if set != 0 {
-            Err(format!("`{name}` outside descriptor set 0"))
-        } else if binding >= end {
-            Err(format!("`{name}` beyond binding {}", end.saturating_sub(1)))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn buffer(&mut self, binding: u32) -> Pointer {
-        let root = match self.stage {
-            Stage::Compute => self.parameter(binding),
-            _ => self.descriptor(table::resource(binding), 4),
-        };
-        Pointer {
-            binding,
-            ..Pointer::new(root)
-        }
-    }
-
-    pub fn push_constants(&mut self) -> Pointer {
+    pub fn push_constants(&self) -> Pointer {
         match self.stage {
             Stage::Compute => self.launch_pointer(3 + self.interface.bindings),
-            _ => self.buffer(table::PUSH_CONSTANTS),
+            _ => Pointer::new(Root::Slot(table::PUSH_CONSTANTS)),
         }
-    }
-
-    /// The words at `offset` in a draw's table.
-    pub(super) fn descriptor(&mut self, offset: u32, words: u16) -> Value {
-        let (code, ty) = (&self.code, Type::Vector(Scalar::Int(32), words));
-        let table = self.parameter(0);
-        *self.loaded.entry((table, offset, ty)).or_insert_with(|| {
-            code.at_start(|| {
-                let address = code.emit(
-                    Op::Offset { stride: 1 },
-                    &[table, code.word(offset)],
-                    code.ty(table),
-                );
-                code.emit(Op::Load(Access::aligned(16)), &[address], ty)
-            })
-        })
     }
 
     /// The word with this number in a kernel's launch block.
@@ -304,7 +292,7 @@ impl Shader<'_> {
             _ => AddressSpace::CONSTANT,
         };
         let hidden = (self.code).call(Intrinsic::ImplicitArgPtr, &[], Type::pointer(space));
-        Pointer::new(hidden).plus(LAUNCH_BLOCK + 4 * number)
+        Pointer::new(Root::Address(hidden)).plus(LAUNCH_BLOCK + 4 * number)
     }
 
     pub(super) fn launch_word(&mut self, number: u32) -> Result<Value> {
@@ -313,50 +301,23 @@ impl Shader<'_> {
 
     /// The elements of `stride` bytes between `pointer` and the end of its buffer.
     pub fn array_length(&mut self, pointer: Pointer, stride: u32) -> Result<Value> {
-        let bytes = if self.is_descriptor(pointer) {
-            self.code.elements(pointer.root)[2]
-        } else {
-            self.launch_word(3 + pointer.binding)?
+        let Root::Resource(buffer) = pointer.root else {
+            return Err("an array with no length outside a buffer".into());
         };
+        let bytes = self.access(buffer, Usage::Read, |shader, binding| {
+            Ok(vec![match shader.argument(binding) {
+                Some(_) => shader.launch_word(3 + binding.number)?,
+                None => shader.records(binding),
+            }])
+        })?;
         let code = &self.code;
-        let rest = code.apply(Intrinsic::USubSat, &[bytes, code.word(pointer.offset)]);
+        let rest = code.apply(Intrinsic::USubSat, &[bytes[0], code.word(pointer.offset)]);
         Ok(code.binary(BinaryOp::UDiv, rest, code.word(stride.max(1))))
     }
 
-    /// The four channels that an image intrinsic gives for a texture, with the sampler of a binding.
-    pub fn texel(
-        &mut self,
-        intrinsic: Intrinsic,
-        numbers: &[Value],
-        texture: u32,
-        sampler: Option<u32>,
-    ) -> Vec<Value> {
-        let image = self.descriptor(table::resource(texture), 8);
-        let sampler = sampler.map(|it| {
-            [
-                self.descriptor(table::sampler(it), 4),
-                self.code.boolean(false),
-            ]
-        });
-        let code = &self.code;
-        let sampler = sampler.as_ref().map_or(&[][..], |it| it);
-        let args = [
-            &[code.word(0xf)],
-            numbers,
-            &[image],
-            sampler,
-            &[code.word(0); 2],
-        ]
-        .concat();
-        code.elements(code.call(intrinsic, &args, Type::Vector(Scalar::Float, 4)))
-    }
-
-    /// A level's width and height, 1, and the number of levels.
-    pub fn texture_size(&mut self, texture: u32, level: Value) -> Vec<Value> {
-        let facts = self.texel(Intrinsic::ImageSize, &[level], texture, None);
-        facts
-            .iter()
-            .map(|&it| self.code.bitcast(it, Type::I32))
-            .collect()
+    /// The bytes in a buffer of the table, or the texels.
+    pub(super) fn records(&mut self, binding: Binding) -> Value {
+        let descriptor = self.descriptor(table::resource(self.slot(binding)), 4);
+        self.code.elements(descriptor)[2]
     }
 }

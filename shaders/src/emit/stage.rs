@@ -1,40 +1,58 @@
-//! An entry point's parameters, inputs and outputs, and what else depends on its stage.
+//! An entry point's parameters and built-in inputs, and what else depends on its stage.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 
-use wavestep_ir::shader::{derivative_patterns, pixel, table, target};
+use wavestep_ir::shader::{derivative_patterns, pixel, vertex};
 use wavestep_ir::{
-    Access, AddressSpace, IntPredicate, Intrinsic as I, Op, Scalar, Terminator, Type, Value,
+    Access, AddressSpace, BinaryOp, CastOp, IntPredicate, Intrinsic as I, Op, Terminator, Type,
+    Value,
 };
 
-use super::{Result, Shader, variant, width};
+use super::inputs::{POINT_COORDINATE, PRIMITIVE_NUMBER};
+use super::subgroup::LANES;
+use super::{Pointer, Position, Result, Shader, Weights, floats, variant};
 use crate::Stage;
 
 /// The table and the mask of primitives come before a pixel shader's inputs.
-const PRIMITIVE_MASK: u32 = 1;
+pub(super) const PRIMITIVE_MASK: u32 = 1;
+/// The words of the draw's parameters.
+const FIRST_INSTANCE: u32 = 0;
+const BASE_VERTEX: u32 = 1;
+const SAMPLES: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub enum BuiltIn {
     VertexIndex,
-    /// The number of the instance or of the sample, of which a draw has one.
+    BaseVertex,
+    /// It counts from the first instance.
+    InstanceIndex,
+    /// It counts from 0.
+    InstanceNumber,
+    FirstInstance,
+    /// The number of the view, the layer, the viewport or the draw, of each of which there is one.
     Zero,
     FragmentPosition,
     FrontFacing,
+    PointCoordinate,
+    PrimitiveNumber,
+    Barycentrics(Weights, Position),
+    IsHelper,
+    SampleNumber,
+    SamplePosition,
+    SampleCount,
+    SampleMask,
     LocalId,
     LocalIndex,
     GroupId,
     GroupSize,
     GroupCount,
     GlobalId,
-}
-
-/// How a pixel's input is interpolated.
-#[derive(Clone, Copy)]
-pub enum Weights {
-    Flat,
-    Linear,
-    Perspective,
+    SubgroupSize,
+    SubgroupCount,
+    SubgroupNumber,
+    Lane,
+    /// The lanes whose numbers compare so with this one's.
+    LaneMask(IntPredicate),
 }
 
 impl Shader<'_> {
@@ -54,14 +72,18 @@ impl Shader<'_> {
             add(Type::pointer(AddressSpace::CONSTANT_32BIT), "table", true);
         }
         match self.stage {
-            Stage::Vertex => add(Type::I32, "vertex", false),
+            Stage::Vertex => {
+                for name in ["vertex", "input1", "input2", "instance"] {
+                    add(Type::I32, name, false);
+                }
+            }
             Stage::Fragment => {
                 add(Type::I32, "primitives", true);
-                for (bit, &width) in pixel::WIDTHS[..=pixel::FACE].iter().enumerate() {
-                    let ty = match width {
-                        _ if bit == pixel::FACE => Type::I32,
-                        1 => Type::F32,
-                        _ => Type::Vector(Scalar::Float, width as u16),
+                for (bit, &width) in pixel::WIDTHS[..=pixel::COVERAGE].iter().enumerate() {
+                    let ty = if bit < pixel::FACE {
+                        floats(width as usize)
+                    } else {
+                        Type::I32
                     };
                     add(ty, &format!("input{bit}"), false);
                 }
@@ -79,83 +101,12 @@ impl Shader<'_> {
         self.code.function.borrow().params[number as usize].value
     }
 
-    fn pixel_input(&self, bit: usize) -> Value {
+    pub(super) fn vertex_input(&self, register: u32) -> Value {
+        self.parameter(1 + register)
+    }
+
+    pub(super) fn pixel_input(&self, bit: usize) -> Value {
         self.parameter(PRIMITIVE_MASK + 1 + bit as u32)
-    }
-
-    /// The first `count` channels of an attribute or of an interpolated value, as floats.
-    pub fn input(&mut self, location: u32, count: u32, weights: Weights) -> Result<Vec<Value>> {
-        let limit = if self.stage == Stage::Vertex {
-            table::ATTRIBUTES
-        } else {
-            target::PARAMETERS
-        };
-        if location >= limit || count > 4 {
-            return Err(format!(
-                "an input beyond location {}, or wider than a vector",
-                limit - 1
-            ));
-        } else if !self.interface.inputs.contains(&location) {
-            self.interface.inputs.push(location);
-        }
-        Ok(match (self.stage, weights) {
-            (Stage::Vertex, _) => self.attribute(location, count as u16),
-            (_, Weights::Flat) => self.interpolate(None, location, count),
-            (_, Weights::Linear) => self.interpolate(Some(pixel::LINEAR), location, count),
-            (_, Weights::Perspective) => {
-                self.interpolate(Some(pixel::PERSPECTIVE), location, count)
-            }
-        })
-    }
-
-    /// An input of a narrow or wide type, from the floats of its channels.
-    pub fn input_scalar(&self, channels: &[Value], ty: Type) -> Value {
-        match ty {
-            Type::F16 => self.code.resize(channels[0], ty, false),
-            _ => self.code.repack(channels, ty)[0],
-        }
-    }
-
-    /// The floats in which an output leaves.
-    pub fn output_channels(&self, value: Value) -> Vec<Value> {
-        let (code, ty) = (&self.code, self.code.ty(value));
-        match ty {
-            Type::F16 => vec![code.resize(value, Type::F32, false)],
-            _ if width(ty) < 32 => code.repack(&[code.resize(value, Type::I32, false)], Type::F32),
-            _ => code.repack(&[value], Type::F32),
-        }
-    }
-
-    fn attribute(&mut self, location: u32, count: u16) -> Vec<Value> {
-        let descriptor = self.descriptor(table::attribute(location), 4);
-        let zero = self.code.word(0);
-        let ty = if count == 1 {
-            Type::F32
-        } else {
-            Type::Vector(Scalar::Float, count)
-        };
-        let args = [descriptor, self.parameter(1), zero, zero, zero];
-        self.code
-            .elements(self.code.call(I::StructBufferLoadFormat, &args, ty))
-    }
-
-    fn interpolate(&self, weights: Option<usize>, location: u32, count: u32) -> Vec<Value> {
-        let code = &self.code;
-        let weights = weights.map(|bit| code.elements(self.pixel_input(bit)));
-        let channel = |channel| {
-            let place = [
-                code.word(channel),
-                code.word(location),
-                self.parameter(PRIMITIVE_MASK),
-            ];
-            let step =
-                |intrinsic, own: &[Value]| code.call(intrinsic, &[own, &place].concat(), Type::F32);
-            match &weights {
-                Some(weights) => step(I::InterpP2, &[step(I::InterpP1, &weights[..1]), weights[1]]),
-                None => step(I::InterpMov, &[code.word(2)]),
-            }
-        };
-        (0..count).map(channel).collect()
     }
 
     fn group_size(&self) -> [u32; 3] {
@@ -181,6 +132,46 @@ impl Shader<'_> {
         self.code.dot(&self.local_ids(), &strides)
     }
 
+    fn draw_parameter(&mut self, number: u32) -> Result<Value> {
+        Ok(self.load(Pointer::to_draw_parameter(number), Type::I32, 1)?[0])
+    }
+
+    pub(super) fn is_live(&self) -> Value {
+        self.code.call(I::IsLive, &[], Type::BOOL)
+    }
+
+    fn sample_number(&mut self) -> Value {
+        self.interface.is_per_sample = true;
+        let code = &self.code;
+        let field = code.binary(
+            BinaryOp::LShr,
+            self.pixel_input(pixel::ANCILLARY),
+            code.word(8),
+        );
+        code.binary(BinaryOp::And, field, code.word(0xf))
+    }
+
+    /// Where a sample lies in its pixel: at Vulkan's standard place among four, or else at the centre.
+    pub(super) fn sample_position(&mut self, number: Value) -> Result<[Value; 2]> {
+        let samples = self.draw_parameter(SAMPLES)?;
+        let code = &self.code;
+        let has_four = code.icmp(IntPredicate::Eq, samples, code.word(4));
+        let shift = code.mul(
+            code.binary(BinaryOp::And, number, code.word(3)),
+            code.word(4),
+        );
+        // Eighths of a pixel, with a digit for each sample from the right.
+        Ok([0x5173, 0x7531].map(|digits| {
+            let digits = code.select(has_four, code.word(digits), code.word(0x4444));
+            let digit = code.binary(BinaryOp::LShr, digits, shift);
+            let eighths = code.binary(BinaryOp::And, digit, code.word(0xf));
+            code.mul(
+                code.cast(CastOp::UiToFp, eighths, Type::F32),
+                code.float(0.125),
+            )
+        }))
+    }
+
     pub fn built_in(&mut self, built_in: BuiltIn) -> Result<Vec<Value>> {
         let code = &self.code;
         let groups = || {
@@ -190,7 +181,56 @@ impl Shader<'_> {
         let sizes = self.group_size().map(|size| code.word(size));
         Ok(match (self.stage, built_in) {
             (_, BuiltIn::Zero) => vec![code.word(0)],
-            (Stage::Vertex, BuiltIn::VertexIndex) => vec![self.parameter(1)],
+            (_, BuiltIn::SubgroupSize) => vec![code.word(LANES)],
+            (_, BuiltIn::Lane) => vec![self.lane()],
+            (_, BuiltIn::LaneMask(predicate)) => self.ballot_words(self.lane_mask(predicate)),
+            (Stage::Vertex, BuiltIn::VertexIndex) => vec![self.vertex_input(vertex::INDEX)],
+            (Stage::Vertex, BuiltIn::BaseVertex) => vec![self.draw_parameter(BASE_VERTEX)?],
+            (Stage::Vertex, BuiltIn::InstanceNumber) => vec![self.vertex_input(vertex::INSTANCE)],
+            (Stage::Vertex, BuiltIn::FirstInstance) => vec![self.draw_parameter(FIRST_INSTANCE)?],
+            (Stage::Vertex, BuiltIn::InstanceIndex) => {
+                let first = self.draw_parameter(FIRST_INSTANCE)?;
+                vec![self.code.add(self.vertex_input(vertex::INSTANCE), first)]
+            }
+            (Stage::Fragment, BuiltIn::PointCoordinate) => {
+                let location = self.reserve(POINT_COORDINATE, 1)?;
+                self.interface.point_coordinate = Some(location);
+                let weights = self.weights(Weights::Perspective, Position::Centre)?;
+                self.interpolate(weights, location, 2)
+            }
+            (Stage::Fragment, BuiltIn::PrimitiveNumber) => {
+                let location = self.reserve(PRIMITIVE_NUMBER, 1)?;
+                self.interface.primitive_number = Some(location);
+                self.code
+                    .repack(&self.interpolate(None, location, 1), Type::I32)
+            }
+            (Stage::Fragment, BuiltIn::Barycentrics(weights, position)) => {
+                let [i, j] = self
+                    .weights(weights, position)?
+                    .ok_or("flat barycentrics")?;
+                let code = &self.code;
+                vec![code.sub(code.sub(code.float(1.0), i), j), i, j]
+            }
+            (Stage::Fragment, BuiltIn::IsHelper) => vec![code.not(self.is_live())],
+            (Stage::Fragment, BuiltIn::SampleNumber) => vec![self.sample_number()],
+            (Stage::Fragment, BuiltIn::SampleCount) => vec![self.draw_parameter(SAMPLES)?],
+            (Stage::Fragment, BuiltIn::SamplePosition) => {
+                let number = self.sample_number();
+                self.sample_position(number)?.into()
+            }
+            (Stage::Fragment, BuiltIn::SampleMask) if self.plan.is_per_sample => {
+                let (number, code) = (self.sample_number(), &self.code);
+                let own = code.binary(BinaryOp::Shl, code.word(1), number);
+                vec![code.binary(BinaryOp::And, self.pixel_input(pixel::COVERAGE), own)]
+            }
+            (Stage::Fragment, BuiltIn::SampleMask) => vec![self.pixel_input(pixel::COVERAGE)],
+            (Stage::Compute, BuiltIn::SubgroupCount) => {
+                let items = self.group_size().into_iter().fold(1, u32::wrapping_mul);
+                vec![code.word(items.div_ceil(LANES))]
+            }
+            (Stage::Compute, BuiltIn::SubgroupNumber) => {
+                vec![code.binary(BinaryOp::UDiv, self.local_index(), code.word(LANES))]
+            }
             (Stage::Fragment, BuiltIn::FragmentPosition) => {
                 let [x, y, z, w] =
                     [0, 1, 2, 3].map(|axis| self.pixel_input(pixel::POSITION + axis));
@@ -288,26 +328,5 @@ impl Shader<'_> {
         }
         self.code.call(how, &[self.code.boolean(false)], Type::Void);
         Ok(())
-    }
-
-    /// Ends the shader with the channels of each export's target.
-    pub fn export(&self, mut exports: BTreeMap<u32, [Option<Value>; 4]>) {
-        let (code, is_pixel) = (&self.code, self.stage == Stage::Fragment);
-        if code.block.get().is_none() || self.stage == Stage::Compute {
-            return;
-        } else if is_pixel && exports.is_empty() {
-            exports.insert(target::NULL, [None; 4]);
-        }
-        let last = exports.keys().rfind(|&&it| it < target::PARAMETER);
-        for (number, channels) in &exports {
-            let mask = channels
-                .iter()
-                .rfold(0, |mask, it| mask << 1 | u32::from(it.is_some()));
-            let mut args = vec![code.word(*number), code.word(mask)];
-            args.extend(channels.map(|it| it.unwrap_or(code.float(0.0))));
-            let is_last = Some(number) == last;
-            args.extend([is_last, is_last && is_pixel].map(|it| code.boolean(it)));
-            code.call(I::Export, &args, Type::Void);
-        }
     }
 }

@@ -181,8 +181,12 @@ fn first_error(log: &str, line_bases: &HashMap<String, u32>) -> ReadError {
     });
     let message = placed.map_or(first, |it| it.0);
     let message = message.replace("memory exhausted", "this nests too deep for glslang");
-    ReadError::new(
-        message.trim_start_matches("'' :").trim(),
-        placed.map(|it| it.1),
-    )
+    ReadError {
+        // Only extensions that these chips lack, such as ray queries, need a later version.
+        is_unsupported: message.contains("current targeted SPIR-V version"),
+        ..ReadError::new(
+            message.trim_start_matches("'' :").trim(),
+            placed.map(|it| it.1),
+        )
+    }
 }

@@ -8,6 +8,7 @@ use rspirv::dr;
 use spirv::{Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use wavestep_ir::Location;
 
+use super::shape::MAX_NESTING;
 use super::{Problem, Result, malformed};
 use crate::{Constants, ReadError, Stage};
 
@@ -343,9 +344,29 @@ impl Binary {
         }
     }
 
+    /// The type within all that `wrappers` make of it, such as an array's element.
+    pub(super) fn innermost(&self, ty: Id, wrappers: &[Op]) -> Result<&Instruction> {
+        let mut inner = self.definition(ty)?;
+        for _ in 0..MAX_NESTING {
+            if !wrappers.contains(&inner.op) {
+                return Ok(inner);
+            }
+            inner = self.definition(inner.word(0)?)?;
+        }
+        malformed(format!(
+            "%{ty} holds itself, or passes the limit of {MAX_NESTING} nested types"
+        ))
+    }
+
+    pub fn has_mode(&self, entry: &Entry, mode: ExecutionMode) -> bool {
+        let operands = [entry.function, mode as u32];
+        (self.globals()).any(|it| it.op == Op::ExecutionMode && it.operands.starts_with(&operands))
+    }
+
     /// A block goes by its type's name, and any other variable by its own.
     pub(super) fn interface_name(&self, variable: &Instruction) -> Result<&str> {
-        let ty = self.pointee(variable)?;
+        let arrays = [Op::TypeArray, Op::TypeRuntimeArray];
+        let ty = self.innermost(self.pointee(variable)?, &arrays)?.id;
         let blocks = [Decoration::Block, Decoration::BufferBlock];
         let is_block = blocks
             .iter()

@@ -213,6 +213,7 @@ impl<'b> Lowering<'b, '_> {
                 self.store(&to, &values)?;
             }
             Op::AtomicStore => _ = self.atomic(instruction, Some(AtomicOp::Xchg))?,
+            Op::ImageWrite => self.write_image(instruction)?,
             Op::MemoryBarrier => self.shader.fence(),
             Op::ControlBarrier => match self.binary.scalar_constants.get(&instruction.word(0)?) {
                 Some(&scope)
@@ -273,10 +274,10 @@ impl<'b> Lowering<'b, '_> {
         if let Some(turns) = self.turns_since_discard {
             return Ok(turns);
         }
-        let (shader, turns) = (&self.shader, self.shader.private_variable(4));
-        shader
-            .code
-            .at_start(|| shader.store(turns, shader.code.word(0)))?;
+        let turns = self.shader.private_variable(4);
+        let resume = self.shader.code.go_to_start();
+        self.shader.store(turns, self.shader.code.word(0))?;
+        self.shader.code.block.set(resume);
         Ok(*self.turns_since_discard.insert(turns))
     }
 

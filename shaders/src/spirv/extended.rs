@@ -115,10 +115,8 @@ impl Lowering<'_, '_> {
                 let values = self.scalars(instruction, 2)?;
                 return Ok(self.shader.code.repack(&values, types[0]));
             }
-            // With one sample in each pixel, both lie at its centre.
-            G::InterpolateAtCentroid | G::InterpolateAtSample => {
-                let input = self.reference(instruction, 2)?;
-                return self.load(&input);
+            G::InterpolateAtCentroid | G::InterpolateAtSample | G::InterpolateAtOffset => {
+                return self.interpolate_at(instruction, op);
             }
             _ => {}
         }

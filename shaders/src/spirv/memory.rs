@@ -9,7 +9,7 @@ use wavestep_ir::{AtomicOp, Type, Value};
 use super::binary::{Id, Instruction};
 use super::shape::{Form, Rule, Shape};
 use super::{Item, Lowering, Result, malformed, unsupported};
-use crate::emit::{MAX_SCALARS, Pointer};
+use crate::emit::{MAX_SCALARS, Pointer, Update};
 
 /// A pointer, with the layout of what it points at.
 #[derive(Clone)]
@@ -98,45 +98,47 @@ impl<'b> Lowering<'b, '_> {
     pub(super) fn reference(&mut self, instruction: &Instruction, at: usize) -> Result<Reference> {
         match self.operand(instruction, at)? {
             Item::Pointer(reference) => Ok(reference),
-            Item::Handle { .. } => unsupported("an array of textures or samplers"),
-            Item::Scalars(_) => malformed(format!("operand {} must be a pointer", at + 1)),
+            Item::Resources(_) => unsupported("a whole array or struct of resources as a value"),
+            _ => malformed(format!("operand {} must be a pointer", at + 1)),
         }
     }
 
     pub(super) fn access_chain(&mut self, chain: &Instruction) -> Result<Item> {
-        let Reference {
-            mut pointer,
-            mut shape,
-        } = self.reference(chain, 0)?;
+        let mut item = self.operand(chain, 0)?;
         for at in 1..chain.operands.len() {
             let index = self.scalar(chain, at)?;
             let index = self.shader.code.resize(index, Type::I32, true);
-            let known = self.shader.code.bits_of(index);
             if at == 1 {
+                let known = self.shader.code.bits_of(index);
                 self.varyings.accessed.insert((chain.word(0)?, known));
             }
-            shape = match (&shape.form, known) {
-                (
-                    Form::Row {
-                        element, stride, ..
-                    },
-                    _,
-                ) => {
-                    pointer = self.shader.index(pointer, index, *stride);
-                    Rc::clone(element)
-                }
-                (_, Some(known)) => {
-                    let (offset, _, member) = shape.member(known)?;
-                    pointer = pointer.plus(offset);
-                    Rc::clone(member)
-                }
-                (_, None) => return malformed("only a constant can choose a member of a struct"),
+            item = match item {
+                Item::Pointer(whole) => Item::Pointer(self.member(&whole, index)?),
+                Item::Resources(whole) => self.member_of_resources(&whole, index)?,
+                _ => return malformed("it indexes what has no members"),
             };
         }
-        if matches!(shape.form, Form::Opaque) {
-            return unsupported("a texture in an array or a struct");
-        }
-        Ok(Item::Pointer(Reference { pointer, shape }))
+        Ok(item)
+    }
+
+    pub(super) fn member(&self, whole: &Reference, index: Value) -> Result<Reference> {
+        let (pointer, shape) = match (&whole.shape.form, self.shader.code.bits_of(index)) {
+            (
+                Form::Row {
+                    element, stride, ..
+                },
+                _,
+            ) => (self.shader.index(whole.pointer, index, *stride), element),
+            (_, Some(known)) => {
+                let (offset, _, member) = whole.shape.member(known)?;
+                (whole.pointer.plus(offset), member)
+            }
+            (_, None) => return malformed("only a constant can choose a member of a struct"),
+        };
+        Ok(Reference {
+            pointer,
+            shape: Rc::clone(shape),
+        })
     }
 
     pub(super) fn load(&mut self, from: &Reference) -> Result<Vec<Value>> {
@@ -196,29 +198,45 @@ impl<'b> Lowering<'b, '_> {
         instruction: &Instruction,
         op: Option<AtomicOp>,
     ) -> Result<Value> {
-        let Reference { pointer, shape } = self.reference(instruction, 0)?;
-        let Form::Scalar(ty @ (Type::I32 | Type::I64 | Type::F32 | Type::F64)) = shape.form else {
-            return unsupported("an atomic that is not of 32 or 64 bits");
+        let target = self.operand(instruction, 0)?;
+        let ty = match instruction.op {
+            Op::AtomicStore => self
+                .scalar(instruction, 3)
+                .map(|it| self.shader.code.ty(it))?,
+            _ => self.result_types(instruction)?[0],
         };
+        if !matches!(ty, Type::I32 | Type::I64 | Type::F32 | Type::F64) {
+            return unsupported("an atomic that is not of 32 or 64 bits");
+        }
         let semantics = self.binary.scalar_constants.get(&instruction.word(2)?);
         let orders = semantics.is_none_or(|it| it & ORDERINGS != 0);
         if orders {
             self.shader.fence();
         }
-        let old = match (instruction.op, op) {
-            (Op::AtomicLoad, _) => self.shader.atomic_load(pointer, ty)?,
+        let update = match (instruction.op, op) {
+            (Op::AtomicLoad, _) => None,
             (Op::AtomicIIncrement | Op::AtomicIDecrement, Some(op)) => {
-                self.shader
-                    .atomic(op, pointer, self.shader.code.bits(ty, 1))?
+                Some(Update::Apply(op, self.shader.code.bits(ty, 1)))
             }
-            (_, Some(op)) => {
-                let operand = self.scalar(instruction, 3)?;
-                self.shader.atomic(op, pointer, operand)?
+            (_, Some(op)) => Some(Update::Apply(op, self.scalar(instruction, 3)?)),
+            (_, None) => Some(Update::CompareExchange {
+                new: self.scalar(instruction, 4)?,
+                expected: self.scalar(instruction, 5)?,
+            }),
+        };
+        let old = match target {
+            Item::Pointer(to) if matches!(to.shape.form, Form::Scalar(own) if own == ty) => {
+                match update {
+                    Some(update) => self.shader.atomic(to.pointer, update)?,
+                    None => self.shader.atomic_load(to.pointer, ty)?,
+                }
             }
-            (_, None) => {
-                let (new, expected) = (self.scalar(instruction, 4)?, self.scalar(instruction, 5)?);
-                self.shader.compare_exchange(pointer, expected, new)?[0]
+            Item::Texel(texture, place) => {
+                let update = update.unwrap_or(self.shader.no_change(ty));
+                let old = self.shader.texel_atomic(texture, &place, update)?;
+                self.shader.code.bitcast(old, ty)
             }
+            _ => return malformed("operand 1 must point at a scalar of its type"),
         };
         if orders {
             self.shader.fence();

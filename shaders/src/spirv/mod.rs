@@ -9,19 +9,23 @@ mod composite;
 mod control;
 mod extended;
 mod image;
+mod inputs;
 mod memory;
+mod outputs;
 mod resources;
 mod shape;
 mod specialize;
+mod subgroup;
+mod uniforms;
 mod varyings;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use spirv::{Decoration, Op};
+use spirv::{Decoration, ExecutionMode, Op};
 use wavestep_ir::{Constant, Module, Type, Value};
 
-use crate::emit::{MAX_SCALARS, Pointer, Shader};
+use crate::emit::{self, BuiltIn, Handle, MAX_SCALARS, Pointer, Shader};
 use crate::nesting::MAX_DEPTH;
 use crate::{Interface, Linkage, ReadError, Stage};
 #[cfg(feature = "glsl")]
@@ -58,16 +62,19 @@ fn unsupported<T>(what: impl Into<String>) -> Result<T> {
 enum Item {
     Scalars(Vec<Value>),
     Pointer(Reference),
-    /// The bindings of a texture, of a sampler, or of both. A pointer to one is the same.
+    /// A texture, a sampler, or both. A pointer to one is the same.
     Handle {
-        texture: Option<u32>,
-        sampler: Option<u32>,
+        texture: Option<Handle>,
+        sampler: Option<Handle>,
     },
+    /// A pointer to an array or a struct that holds resources.
+    Resources(resources::Group),
+    /// A pointer to the texel at these coordinates.
+    Texel(Handle, Vec<Value>),
 }
 
 struct Lowering<'b, 'm> {
     binary: &'b Binary,
-    linkage: &'b Linkage,
     shader: Shader<'m>,
     shapes: Shapes<'b>,
     /// The module's constants and variables, each once it is first used.
@@ -93,34 +100,35 @@ pub fn entry_point(
     module: &mut Module,
 ) -> std::result::Result<Interface, ReadError> {
     let entry = &binary.entries[index];
-    let mut lowering = Lowering {
-        binary,
-        linkage,
-        shader: Shader::new(&entry.name, stage, module),
-        shapes: Shapes::new(binary),
-        globals: HashMap::new(),
-        locals: HashMap::new(),
-        callers: Vec::new(),
-        loops: 0,
-        turns_since_discard: None,
-        depth: 0,
-        resources: Default::default(),
-        varyings: Default::default(),
-    };
-    lowering.shader.code.location.set(entry.location);
-    lowering
-        .shader
-        .interface
-        .constants
-        .clone_from(&binary.constant_names);
-    let outcome = match lowering.entry(entry) {
-        Ok(()) => Ok(()),
-        Err(Problem::Unsupported(what)) => Err(what),
-        Err(Problem::Malformed(why)) => {
-            return Err(ReadError::new(why, lowering.shader.code.location.get()));
-        }
-    };
-    Ok(lowering.shader.finish(outcome))
+    emit::build(&entry.name, stage, linkage, module, |mut shader| {
+        shader.code.location.set(entry.location);
+        shader
+            .interface
+            .constants
+            .clone_from(&binary.constant_names);
+        shader.interface.tests_early = binary.has_mode(entry, ExecutionMode::EarlyFragmentTests);
+        let mut lowering = Lowering {
+            binary,
+            shader,
+            shapes: Shapes::new(binary),
+            globals: HashMap::new(),
+            locals: HashMap::new(),
+            callers: Vec::new(),
+            loops: 0,
+            turns_since_discard: None,
+            depth: 0,
+            resources: Default::default(),
+            varyings: Default::default(),
+        };
+        let outcome = match lowering.entry(entry) {
+            Ok(()) => Ok(()),
+            Err(Problem::Unsupported(what)) => Err(what),
+            Err(Problem::Malformed(why)) => {
+                return Err(ReadError::new(why, lowering.shader.code.location.get()));
+            }
+        };
+        Ok((lowering.shader, outcome))
+    })
 }
 
 impl<'b> Lowering<'b, '_> {
@@ -205,6 +213,11 @@ impl<'b> Lowering<'b, '_> {
         Ok(leaves.into_iter().map(|it| it.1).collect())
     }
 
+    fn is_helper_flag(&self, variable: Id) -> bool {
+        let built_in = self.binary.decoration(variable, None, Decoration::BuiltIn);
+        built_in == Some(spirv::BuiltIn::HelperInvocation as u32)
+    }
+
     /// The result of an instruction that has one.
     fn evaluate(&mut self, instruction: &'b Instruction) -> Result<Item> {
         let is_precise = self
@@ -217,10 +230,16 @@ impl<'b> Lowering<'b, '_> {
             Op::AccessChain | Op::InBoundsAccessChain => return self.access_chain(instruction),
             Op::CopyObject => return self.operand(instruction, 0),
             Op::SampledImage | Op::Image => return self.handle(instruction),
+            Op::ImageTexelPointer => return self.texel_pointer(instruction),
+            Op::IsHelperInvocationEXT => self.shader.built_in(BuiltIn::IsHelper)?,
+            // It changes when the pixel is demoted.
+            Op::Load if self.is_helper_flag(instruction.word(0)?) => {
+                self.shader.built_in(BuiltIn::IsHelper)?
+            }
             Op::Load => match self.operand(instruction, 0)? {
                 Item::Pointer(reference) => self.load(&reference)?,
-                handle @ Item::Handle { .. } => return Ok(handle),
-                Item::Scalars(_) => return malformed("a load needs a pointer"),
+                opaque @ (Item::Handle { .. } | Item::Resources(_)) => return Ok(opaque),
+                _ => return malformed("a load needs a pointer"),
             },
             Op::FunctionCall => {
                 let arguments =
@@ -231,8 +250,11 @@ impl<'b> Lowering<'b, '_> {
             Op::ExtInst => self.extended(instruction)?,
             _ if let Some(values) = self.constant(instruction)? => values,
             _ if let Some(values) = self.composite(instruction)? => values,
+            // What may branch has no place among the constants.
+            _ if self.depth > 0 => self.arithmetic(instruction)?,
             _ if let Some(values) = self.memory_operation(instruction)? => values,
             _ if let Some(values) = self.image(instruction)? => values,
+            _ if let Some(values) = self.subgroup(instruction)? => values,
             _ => self.arithmetic(instruction)?,
         };
         let types = self

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use spirv::{Decoration, Op};
+use spirv::{Decoration, Op, StorageClass};
 use wavestep_ir::Type;
 
 use super::binary::{Binary, Id};
 use super::{Result, malformed, unsupported};
 use crate::emit::stored_bytes;
 
-const MAX_NESTING: usize = 255;
+pub const MAX_NESTING: usize = 255;
 /// The bytes of one location, and what std140 aligns arrays and structs to.
 pub const VEC4: u32 = 16;
 
@@ -280,6 +280,9 @@ impl<'b> Shapes<'b> {
                 bytes: 0,
                 align: 1,
             },
+            Op::TypePointer if ty.word(0)? == StorageClass::PhysicalStorageBuffer as u32 => {
+                return unsupported("a physical pointer, which GLSL calls a buffer reference");
+            }
             Op::TypePointer => return unsupported("a pointer as a value"),
             op if format!("{op:?}").starts_with("Type") => {
                 return unsupported(format!("`Op{op:?}`"));

@@ -1,18 +1,16 @@
-//! An entry point's inputs and outputs. Each is a private variable, filled at the start or exported
-//! at the end.
+//! The locations of an entry point's inputs and outputs, and what their decorations say.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use spirv::{BuiltIn as B, Decoration, Op, StorageClass};
+use spirv::{Decoration, Op, StorageClass};
+use wavestep_ir::Type;
 use wavestep_ir::shader::target;
-use wavestep_ir::{Constant, Type, Value};
 
 use super::binary::{Entry, Id, Instruction};
-use super::memory::Reference;
 use super::shape::{Form, Rule, Shape, VEC4};
-use super::{Lowering, Result, malformed, unsupported};
-use crate::emit::{BuiltIn, Weights, is_float, width};
+use super::{Lowering, Result, unsupported};
+use crate::emit::{Pointer, Position, Weights};
 use crate::{Stage, Varying};
 
 /// More than any stage has, and few enough that no sum of them overflows.
@@ -31,21 +29,26 @@ enum Role {
 #[derive(Default)]
 pub struct Places {
     /// From the first location to the last one that may be written.
-    locations: HashMap<Key, Range<u32>>,
-    outputs: Vec<Id>,
+    pub locations: HashMap<Key, Range<u32>>,
+    pub outputs: Vec<Id>,
+    /// The private copy of each input that has been read.
+    pub inputs: Vec<(Pointer, Id)>,
     /// Each variable that a chain starts at, with its first index if that is constant.
     pub accessed: HashSet<(Id, Option<u32>)>,
 }
 
 /// A variable, or a member of a block, with decorations of its own.
-struct Part {
-    member: Option<u32>,
-    built_in: Option<u32>,
+pub struct Part {
+    pub member: Option<u32>,
+    pub built_in: Option<u32>,
     /// Those of its variable or of itself. A built-in has none.
-    locations: Option<Range<u32>>,
-    weights: Weights,
+    pub locations: Option<Range<u32>>,
+    pub weights: Weights,
+    pub position: Position,
+    /// Whether it is the second source for blending.
+    pub is_second: bool,
     /// For each scalar: its first channel, counted through all locations, and its type.
-    channels: Vec<(u32, Type)>,
+    pub channels: Vec<(u32, Type)>,
 }
 
 /// The name under which the fragment shader finds an output of OpenGL's fixed pipeline.
@@ -95,6 +98,17 @@ impl<'b> Lowering<'b, '_> {
             });
             self.grant(wishes, role);
         }
+        for variable in self.binary.variables(&[StorageClass::Input]) {
+            if own.contains(&variable.id) && self.binary.mentioned.contains(&variable.id) {
+                let parts = self.parts(variable)?.into_iter();
+                let plain = parts.filter(|it| it.built_in.is_none() && it.locations.is_some());
+                let last = plain
+                    .flat_map(|it| it.channels)
+                    .map(|it| it.0 / 4 + 1)
+                    .max();
+                self.shader.spare_location = self.shader.spare_location.max(last.unwrap_or(0));
+            }
+        }
         Ok(())
     }
 
@@ -132,7 +146,7 @@ impl<'b> Lowering<'b, '_> {
     }
 
     fn grant(&mut self, wishes: Vec<Wish>, role: Role) {
-        let linkage = self.linkage;
+        let linkage = self.shader.linkage;
         let theirs = |wish: &Wish| {
             linkage
                 .varyings
@@ -190,16 +204,10 @@ impl<'b> Lowering<'b, '_> {
         }
     }
 
-    fn parts(&mut self, variable: &Instruction) -> Result<Vec<Part>> {
+    pub(super) fn parts(&mut self, variable: &Instruction) -> Result<Vec<Part>> {
         let (binary, whole) = (self.binary, self.binary.pointee(variable)?);
         let scalars = self.shape(whole)?.scalars;
-        let mut ty = whole;
-        while let array @ Instruction {
-            op: Op::TypeArray, ..
-        } = binary.definition(ty)?
-        {
-            ty = array.word(0)?;
-        }
+        let ty = binary.innermost(whole, &[Op::TypeArray])?.id;
         let shape = self.shapes.of(whole, Rule::Locations)?;
         let element = self.shapes.of(ty, Rule::Locations)?;
         let members = match &element.form {
@@ -236,17 +244,23 @@ impl<'b> Lowering<'b, '_> {
             } else {
                 Weights::Perspective
             };
-            if stated(Decoration::PerVertexKHR)
-                .or(stated(Decoration::Index).filter(|&it| it > 0))
-                .is_some()
-            {
-                return unsupported("inputs for each vertex, or a second colour to blend with");
+            let position = if stated(Decoration::Sample).is_some() {
+                Position::OwnSample
+            } else if stated(Decoration::Centroid).is_some() {
+                Position::Centroid
+            } else {
+                Position::Centre
+            };
+            if stated(Decoration::PerVertexKHR).is_some() {
+                return unsupported("inputs for each vertex");
             }
             parts.push(Part {
                 member,
                 built_in: stated(Decoration::BuiltIn),
                 locations: own.or(placed(None)),
                 weights,
+                position,
+                is_second: stated(Decoration::Index).is_some_and(|it| it > 0),
                 channels: shape
                     .leaves()
                     .iter()
@@ -255,159 +269,6 @@ impl<'b> Lowering<'b, '_> {
             });
         }
         Ok(parts)
-    }
-
-    pub(super) fn input(&mut self, variable: &Instruction) -> Result<Reference> {
-        let name = self.binary.interface_name(variable)?;
-        let mut values = Vec::new();
-        for part in self.parts(variable)? {
-            match part.built_in {
-                Some(built_in) => values.extend(self.built_in(built_in)?),
-                None if part.locations.is_none() || self.shader.stage == Stage::Compute => {
-                    return malformed(format!("%{} is no input of the entry point", variable.id));
-                }
-                None => values.extend(self.fetch(&part)?),
-            }
-        }
-        if let Some(varying) = self.shader.interface.varyings.get_mut(name) {
-            varying.is_read = self.shader.stage == Stage::Fragment;
-        }
-        let reference = self.private_variable(self.binary.pointee(variable)?)?;
-        self.store(&reference, &values)?;
-        Ok(reference)
-    }
-
-    fn fetch(&mut self, part: &Part) -> Result<Vec<Value>> {
-        let words = |&(first, ty): &(u32, Type)| first..first + width(ty).div_ceil(32);
-        let mut counts = BTreeMap::new();
-        for channel in part.channels.iter().flat_map(words) {
-            counts.insert(channel / 4, channel % 4 + 1);
-        }
-        let mut fetched = HashMap::new();
-        for (location, count) in counts {
-            fetched.extend((4 * location..).zip(self.shader.input(
-                location,
-                count,
-                part.weights,
-            )?));
-        }
-        let scalar = |leaf: &(u32, Type)| {
-            let channels: Vec<_> = words(leaf).map(|it| fetched[&it]).collect();
-            self.shader.input_scalar(&channels, leaf.1)
-        };
-        Ok(part.channels.iter().map(scalar).collect())
-    }
-
-    fn built_in(&mut self, number: u32) -> Result<Vec<Value>> {
-        let built_in = match B::from_u32(number) {
-            Some(B::VertexIndex | B::VertexId) => BuiltIn::VertexIndex,
-            Some(
-                B::InstanceIndex
-                | B::InstanceId
-                | B::BaseInstance
-                | B::BaseVertex
-                | B::DrawIndex
-                | B::SampleId,
-            ) => BuiltIn::Zero,
-            Some(B::FragCoord) => BuiltIn::FragmentPosition,
-            Some(B::FrontFacing) => BuiltIn::FrontFacing,
-            Some(B::LocalInvocationId) => BuiltIn::LocalId,
-            Some(B::LocalInvocationIndex) => BuiltIn::LocalIndex,
-            Some(B::WorkgroupId) => BuiltIn::GroupId,
-            Some(B::WorkgroupSize) => BuiltIn::GroupSize,
-            Some(B::NumWorkgroups) => BuiltIn::GroupCount,
-            Some(B::GlobalInvocationId) => BuiltIn::GlobalId,
-            Some(other) => return unsupported(format!("the built-in `{other:?}`")),
-            None => return malformed("this is no built-in"),
-        };
-        Ok(self.shader.built_in(built_in)?)
-    }
-
-    /// A parameter that is never written is undefined, but the fragment shader may read it.
-    fn is_exported(&self, variable: &Instruction) -> bool {
-        let is_touched = self.globals.contains_key(&variable.id) || variable.operands.len() > 1;
-        let own = self.varyings.locations.get(&(variable.id, None));
-        let Some(own) = own.filter(|_| self.shader.stage == Stage::Vertex) else {
-            return is_touched;
-        };
-        let theirs = &self.linkage.varyings;
-        let may_be_read =
-            theirs.is_empty() || theirs.values().any(|it| it.locations.start == own.start);
-        may_be_read || is_touched && own.start < target::PARAMETERS
-    }
-
-    /// For each scalar of an output, its first channel counted through all targets, if it has one.
-    fn export_channels(&self, id: Id, part: &Part) -> Result<Vec<Option<u32>>> {
-        let is_pixel = self.shader.stage == Stage::Fragment;
-        let is_accessed = |index| self.varyings.accessed.contains(&(id, index));
-        let first = match (part.built_in.map(B::from_u32), &part.locations) {
-            (Some(Some(B::Position)), _) if !is_pixel => 4 * target::POSITION,
-            (Some(Some(B::FragDepth)), _) if is_pixel => 4 * target::DEPTH,
-            // A point's size means nothing for triangles.
-            (Some(Some(other)), _)
-                if other != B::PointSize && (part.member.is_none() || is_accessed(part.member)) =>
-            {
-                return unsupported(format!("the built-in `{other:?}`"));
-            }
-            (Some(_), _) | (None, None) => return Ok(Vec::new()),
-            (None, Some(locations)) => {
-                let has_spares = self.binary.name(id, None) == "gl_FragData";
-                let place = |&(channel, ty): &(u32, Type)| match channel / 4 {
-                    at if at >= locations.end => Ok(None),
-                    at if has_spares
-                        && !is_accessed(Some(at))
-                        && (!is_accessed(None) || at >= target::DEPTH) =>
-                    {
-                        Ok(None)
-                    }
-                    ..target::DEPTH if is_pixel && is_float(ty) && width(ty) <= 32 => {
-                        Ok(Some(channel))
-                    }
-                    _ if !is_pixel && channel + width(ty) / 64 < 4 * target::PARAMETERS => {
-                        Ok(Some(4 * target::PARAMETER + channel))
-                    }
-                    _ => unsupported("an integer colour, or an output at this location"),
-                };
-                return part.channels.iter().map(place).collect();
-            }
-        };
-        Ok((first..first + 4).map(Some).collect())
-    }
-
-    pub(super) fn export_outputs(&mut self) -> Result<()> {
-        let mut exports = BTreeMap::<u32, [Option<Value>; 4]>::new();
-        for id in std::mem::take(&mut self.varyings.outputs) {
-            let variable = self.binary.definition(id)?;
-            let item = self
-                .is_exported(variable)
-                .then(|| self.item(id))
-                .transpose()?;
-            let Some(super::Item::Pointer(reference)) = item else {
-                continue;
-            };
-            let mut values = self.load(&reference)?.into_iter();
-            for part in self.parts(variable)? {
-                let own: Vec<_> = values.by_ref().take(part.channels.len()).collect();
-                for (first, value) in self.export_channels(id, &part)?.into_iter().zip(own) {
-                    for (at, word) in first
-                        .into_iter()
-                        .flat_map(|it| it..)
-                        .zip(self.shader.output_channels(value))
-                    {
-                        exports.entry(at / 4).or_default()[at as usize % 4] = Some(word);
-                    }
-                }
-            }
-        }
-        if self.shader.stage == Stage::Vertex {
-            let undefined =
-                (self.shader.code.function.borrow_mut()).constant(Type::F32, Constant::Undef);
-            exports
-                .entry(target::POSITION)
-                .or_insert([Some(undefined); 4]);
-        }
-        self.shader.export(exports);
-        Ok(())
     }
 }
 

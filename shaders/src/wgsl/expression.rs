@@ -201,7 +201,8 @@ impl<'s> Lowering<'s, '_> {
                     .repack(&values, self.shader.code.ty(wanted[0]))
             }
             E::ImageSample { .. } | E::ImageLoad { .. } | E::ImageQuery { .. } => {
-                self.image(frame, expression)?
+                let ty = self.type_of(frame, handle);
+                self.image(frame, expression, ty)?
             }
             ref leaf => self.leaf(leaf)?,
         }))
@@ -212,7 +213,13 @@ impl<'s> Lowering<'s, '_> {
         let values = match self.item(frame, base)? {
             Item::Pointer(pointer) => return self.index(pointer, &ty, index).map(Item::Pointer),
             Item::Scalars(values) => values,
-            Item::Handle(_) => return Err("an array of textures or samplers".into()),
+            Item::Handle(array) => {
+                let TypeInner::BindingArray { base, .. } = *ty else {
+                    return Err("indexing this kind of resource".into());
+                };
+                let element = self.shader.element(array, 1, index);
+                return Ok(self.resource(element, self.inner(base)));
+            }
         };
         let part = |at| {
             let member = self.member(&ty, at)?;

@@ -1,15 +1,26 @@
 //! An entry point's resources, inputs and outputs.
 
-use std::collections::BTreeMap;
-
 use naga::valid::FunctionInfo;
-use naga::{AddressSpace, Binding, BuiltIn as B, Handle, Interpolation, TypeInner};
-use wavestep_ir::shader::target;
+use naga::{AddressSpace, Binding, BuiltIn as B, Handle, Interpolation, Sampling, TypeInner};
 use wavestep_ir::{Type, Value};
 
-use super::{Item, Lowering, scalar_type};
-use crate::Stage;
-use crate::emit::{BuiltIn, MAX_BINDINGS, Result, Weights, is_float, variant};
+use super::{Item, Lowering, channels, scalar_type};
+use crate::emit::{BuiltIn, Output, Position, Result, Weights, variant};
+use crate::{Stage, Varying};
+
+/// An argument or a result that is bound as a whole, or a member of one.
+struct Part<'s> {
+    name: Option<&'s String>,
+    binding: &'s Binding,
+    ty: &'s TypeInner,
+}
+
+fn binding_of(global: &naga::GlobalVariable) -> Option<crate::Binding> {
+    global.binding.as_ref().map(|it| crate::Binding {
+        set: it.group,
+        ..crate::Binding::new(it.binding)
+    })
+}
 
 impl<'s> Lowering<'s, '_> {
     pub(super) fn entry(
@@ -17,94 +28,114 @@ impl<'s> Lowering<'s, '_> {
         entry: &'s naga::EntryPoint,
         info: &'s FunctionInfo,
     ) -> Result<()> {
-        let globals = &self.source.module.global_variables;
-        let ends = globals
-            .iter()
-            .filter_map(|it| Some(it.1.binding.as_ref()?.binding.saturating_add(1)));
-        self.shader.interface.bindings = ends.max().unwrap_or(0).min(MAX_BINDINGS);
+        let declared = self.declare_resources();
+        // Even a function that only refuses has the parameters of its launch.
         self.shader.declare_parameters(entry.workgroup_size);
+        declared?;
+        self.declare_globals(info)?;
+        let arguments = entry.function.arguments.iter();
+        let arguments =
+            Vec::from_iter(arguments.map(|it| self.parts(it.name.as_ref(), it.ty, &it.binding)));
+        for part in arguments.iter().flatten() {
+            self.name(part, true);
+        }
+        let mut items = Vec::new();
+        for parts in arguments {
+            let values: Result<Vec<_>> = parts.iter().map(|it| self.input(it)).collect();
+            items.push(Item::Scalars(values?.concat()));
+        }
+        let results = self.call(&entry.function, info, items)?;
+        let mut rest = &results[..];
+        let result = entry.function.result.as_ref();
+        for part in result.map_or(Vec::new(), |it| self.parts(None, it.ty, &it.binding)) {
+            self.name(&part, false);
+            if let Some(values) = rest.split_off(..self.scalar_count(part.ty) as usize) {
+                self.shader.output(output(&part)?, values)?;
+            }
+        }
+        self.shader.export()
+    }
+
+    fn declare_resources(&mut self) -> Result<()> {
+        for (handle, global) in self.source.module.global_variables.iter() {
+            if let Some(binding) = binding_of(global) {
+                let item = self.declare_resource(global, binding)?;
+                self.globals.insert(handle, item);
+            }
+        }
+        Ok(())
+    }
+
+    /// Names the uniforms, and makes the variables that the entry point uses.
+    fn declare_globals(&mut self, info: &FunctionInfo) -> Result<()> {
+        let globals = &self.source.module.global_variables;
         for (handle, global) in globals.iter() {
             self.at(globals.get_span(handle));
             let name = global.name.as_deref().unwrap_or_default();
-            let binding = global.binding.as_ref().map(|it| it.binding);
-            (self.shader.interface.named_bindings).extend(binding.map(|it| (name.into(), it)));
             let is_uniform = matches!(
                 global.space,
                 AddressSpace::Uniform | AddressSpace::Immediate
             );
-            let named =
-                is_uniform.then(|| self.name_uniforms(name, self.inner(global.ty), 0, binding));
+            let named = is_uniform
+                .then(|| self.name_uniforms(name, self.inner(global.ty), 0, binding_of(global)));
             if info[handle].is_empty() {
                 continue;
             }
             named.transpose()?;
-            let item = self.declare_global(handle)?;
-            self.globals.insert(handle, item);
-        }
-        let mut arguments = Vec::new();
-        for argument in &entry.function.arguments {
-            self.name_attributes(argument);
-            let parts = self.parts(argument.ty, &argument.binding).into_iter();
-            let values: Result<Vec<_>> =
-                parts.map(|(binding, ty)| self.input(binding, ty)).collect();
-            arguments.push(Item::Scalars(values?.concat()));
-        }
-        let results = self.call(&entry.function, info, arguments)?;
-        let mut rest = &results[..];
-        let parts = entry
-            .function
-            .result
-            .iter()
-            .flat_map(|it| self.parts(it.ty, &it.binding));
-        let outputs = parts.filter_map(|(binding, ty)| {
-            Some((binding, rest.split_off(..self.scalar_count(ty) as usize)?))
-        });
-        self.export(outputs.collect())
-    }
-
-    fn name_attributes(&mut self, argument: &naga::FunctionArgument) {
-        let members = match self.inner(argument.ty) {
-            TypeInner::Struct { members, .. } => &members[..],
-            _ => &[],
-        };
-        for named in members
-            .iter()
-            .map(|it| (&it.name, &it.binding))
-            .chain([(&argument.name, &argument.binding)])
-        {
-            if let (Some(name), &Some(Binding::Location { location, .. })) = named {
-                self.shader
-                    .interface
-                    .attributes
-                    .insert(name.clone(), location);
+            if global.binding.is_none() {
+                let item = self.declare_global(handle)?;
+                self.globals.insert(handle, item);
             }
         }
+        Ok(())
     }
 
-    /// An argument or a result is bound as a whole, or member by member.
+    /// Enters an attribute or a varying in the interface.
+    fn name(&mut self, part: &Part<'_>, is_input: bool) {
+        let (Some(name), &Binding::Location { location, .. }) = (part.name, part.binding) else {
+            return;
+        };
+        let shader = &mut self.shader;
+        let varying = Varying {
+            locations: location..location.saturating_add(1),
+            is_explicit: true,
+            is_read: is_input,
+        };
+        shader.spare_location = shader.spare_location.max(varying.locations.end);
+        match (shader.stage, is_input) {
+            (Stage::Vertex, true) => _ = shader.interface.attributes.insert(name.clone(), location),
+            (Stage::Vertex, false) | (Stage::Fragment, true) => {
+                shader.interface.varyings.insert(name.clone(), varying);
+            }
+            _ => {}
+        }
+    }
+
     fn parts(
         &self,
+        name: Option<&'s String>,
         ty: Handle<naga::Type>,
         binding: &'s Option<Binding>,
-    ) -> Vec<(&'s Binding, &'s TypeInner)> {
+    ) -> Vec<Part<'s>> {
         match (binding, self.inner(ty)) {
-            (Some(binding), ty) => vec![(binding, ty)],
+            (Some(binding), ty) => vec![Part { name, binding, ty }],
             (None, TypeInner::Struct { members, .. }) => members
                 .iter()
-                .flat_map(|it| self.parts(it.ty, &it.binding))
+                .flat_map(|it| self.parts(it.name.as_ref(), it.ty, &it.binding))
                 .collect(),
             _ => Vec::new(),
         }
     }
 
-    fn input(&mut self, binding: &Binding, ty: &TypeInner) -> Result<Vec<Value>> {
-        let (location, interpolation) = match *binding {
+    fn input(&mut self, part: &Part<'_>) -> Result<Vec<Value>> {
+        let (location, interpolation, sampling) = match *part.binding {
             Binding::BuiltIn(name) => return self.shader.built_in(built_in(name)?),
             Binding::Location {
                 location,
                 interpolation,
+                sampling,
                 ..
-            } => (location, interpolation),
+            } => (location, interpolation, sampling),
         };
         let weights = match interpolation {
             Some(Interpolation::Flat) => Weights::Flat,
@@ -112,61 +143,64 @@ impl<'s> Lowering<'s, '_> {
             Some(Interpolation::PerVertex) => return Err("inputs for each vertex".into()),
             _ => Weights::Perspective,
         };
-        let scalar = ty.scalar().map_or(Ok(Type::F32), scalar_type)?;
-        let channels = self
+        let position = match sampling {
+            Some(Sampling::Centroid) => Position::Centroid,
+            Some(Sampling::Sample) => Position::OwnSample,
+            _ => Position::Centre,
+        };
+        let scalar = part.ty.scalar().map_or(Ok(Type::F32), scalar_type)?;
+        let count = self.scalar_count(part.ty);
+        let channels = channels(part.ty.scalar_kind());
+        let floats = self
             .shader
-            .input(location, self.scalar_count(ty), weights)?
-            .into_iter();
-        Ok(channels
-            .map(|it| self.shader.input_scalar(&[it], scalar))
+            .input(location, count, channels, weights, position)?;
+        Ok(floats
+            .iter()
+            .map(|&it| self.shader.input_scalar(&[it], scalar))
             .collect())
-    }
-
-    fn export(&self, outputs: Vec<(&Binding, &[Value])>) -> Result<()> {
-        let is_pixel = self.shader.stage == Stage::Fragment;
-        let mut exports = BTreeMap::new();
-        for (binding, values) in outputs {
-            let is_color = is_pixel && is_float(self.shader.code.ty(values[0]));
-            let number = match *binding {
-                Binding::BuiltIn(B::Position { .. }) => target::POSITION,
-                Binding::BuiltIn(B::FragDepth) => target::DEPTH,
-                Binding::BuiltIn(other) => {
-                    return Err(format!("the built-in `{}`", variant(&other)));
-                }
-                Binding::Location {
-                    blend_src: Some(1), ..
-                } => return Err("a second colour to blend with".into()),
-                Binding::Location {
-                    location: at @ ..target::DEPTH,
-                    ..
-                } if is_color => target::COLOR + at,
-                Binding::Location {
-                    location: at @ ..target::PARAMETERS,
-                    ..
-                } if !is_pixel => target::PARAMETER + at,
-                Binding::Location { .. } => {
-                    return Err("an integer colour, or an output at this location".into());
-                }
-            };
-            let channel = |at| values.get(at).map(|&it| self.shader.output_channels(it)[0]);
-            exports.insert(number, std::array::from_fn(channel));
-        }
-        self.shader.export(exports);
-        Ok(())
     }
 }
 
+fn output(part: &Part<'_>) -> Result<Output> {
+    Ok(match *part.binding {
+        Binding::BuiltIn(B::Position { .. }) => Output::Position,
+        Binding::BuiltIn(B::ClipDistances) => Output::ClipDistances,
+        Binding::BuiltIn(B::FragDepth) => Output::Depth,
+        Binding::BuiltIn(B::SampleMask) => Output::SampleMask,
+        Binding::BuiltIn(other) => return Err(format!("the built-in `{}`", variant(&other))),
+        Binding::Location {
+            location,
+            blend_src: Some(1),
+            ..
+        } => Output::SecondSource(location.saturating_mul(4)),
+        Binding::Location { location, .. } => {
+            Output::Located(location.saturating_mul(4), channels(part.ty.scalar_kind()))
+        }
+    })
+}
+
 fn built_in(name: B) -> Result<BuiltIn> {
+    let barycentrics = |weights| BuiltIn::Barycentrics(weights, Position::Centre);
     Ok(match name {
         B::VertexIndex => BuiltIn::VertexIndex,
-        B::InstanceIndex | B::SampleIndex => BuiltIn::Zero,
+        B::InstanceIndex => BuiltIn::InstanceIndex,
+        B::ViewIndex | B::DrawIndex => BuiltIn::Zero,
         B::Position { .. } => BuiltIn::FragmentPosition,
         B::FrontFacing => BuiltIn::FrontFacing,
+        B::PrimitiveIndex => BuiltIn::PrimitiveNumber,
+        B::Barycentric { perspective: true } => barycentrics(Weights::Perspective),
+        B::Barycentric { perspective: false } => barycentrics(Weights::Linear),
+        B::SampleIndex => BuiltIn::SampleNumber,
+        B::SampleMask => BuiltIn::SampleMask,
         B::LocalInvocationId => BuiltIn::LocalId,
         B::LocalInvocationIndex => BuiltIn::LocalIndex,
         B::WorkGroupId => BuiltIn::GroupId,
         B::NumWorkGroups => BuiltIn::GroupCount,
         B::GlobalInvocationId => BuiltIn::GlobalId,
+        B::SubgroupSize => BuiltIn::SubgroupSize,
+        B::NumSubgroups => BuiltIn::SubgroupCount,
+        B::SubgroupId => BuiltIn::SubgroupNumber,
+        B::SubgroupInvocationId => BuiltIn::Lane,
         other => return Err(format!("the built-in `{}`", variant(&other))),
     })
 }

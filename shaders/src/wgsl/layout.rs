@@ -6,8 +6,8 @@ use naga::{ArraySize, TypeInner};
 use wavestep_ir::Type;
 
 use super::{Lowering, scalar_type};
-use crate::Uniform;
 use crate::emit::{MAX_NAMED_SCALARS, MAX_SCALARS, Result};
+use crate::{Binding, Uniform};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -82,7 +82,7 @@ impl<'s> Lowering<'s, '_> {
                     host_offset: own.offset,
                 });
             }
-            _ => return Err("an array of textures, samplers or buffers".into()),
+            _ => return Err("a whole array of resources as a value".into()),
         };
         Ok(Member {
             first: index.wrapping_mul(self.scalar_count(&ty)),
@@ -141,9 +141,10 @@ impl<'s> Lowering<'s, '_> {
         name: &str,
         ty: &TypeInner,
         offset: u32,
-        binding: Option<u32>,
+        binding: Option<Binding>,
     ) -> Result<()> {
-        if self.scalar_count(ty) > MAX_NAMED_SCALARS {
+        let is_many = matches!(ty, TypeInner::BindingArray { .. });
+        if is_many || self.scalar_count(ty) > MAX_NAMED_SCALARS {
             return Ok(());
         } else if !matches!(ty, TypeInner::Struct { .. } | TypeInner::Array { .. }) {
             let leaves = self.leaves(ty, Rule::Host)?;

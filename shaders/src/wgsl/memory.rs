@@ -4,12 +4,13 @@
 //! a store here does nothing, and a load may give any value.
 
 use naga::{AddressSpace as Space, ArraySize, Handle, TypeInner};
-use wavestep_ir::{BinaryOp, IntPredicate, Op, Terminator, Value};
+use wavestep_ir::{BinaryOp, IntPredicate, Value};
 
+use super::image::texture_type;
 use super::layout::{Rule, member_count};
 use super::{Item, Lowering};
-use crate::emit::{Pointer, Result, Shader};
-use crate::{Resource, Stage};
+use crate::emit::{self, Declaration, Pointer, Result, Shader, UNBOUNDED};
+use crate::{Binding, ResourceKind};
 
 #[derive(Clone, Copy)]
 pub struct Reference {
@@ -117,28 +118,18 @@ impl<'m> Lowering<'_, 'm> {
         to: Reference,
         write: impl FnOnce(&mut Shader<'m>, Pointer) -> Result<Vec<Value>>,
     ) -> Result<Vec<Value>> {
-        let Some((is_outside, before)) = to.is_outside.zip(self.shader.code.block.get()) else {
+        let Some(is_outside) = to.is_outside else {
             return write(&mut self.shader, to.pointer);
         };
-        let [within, after] = [(); 2].map(|()| self.shader.code.add_block());
-        self.shader
-            .code
-            .end(Terminator::Branch(is_outside, [after, within]));
-        self.shader.code.block.set(Some(within));
+        let outside = self.shader.code.enter_if(self.shader.code.not(is_outside));
         let results = write(&mut self.shader, to.pointer)?;
         let code = &self.shader.code;
-        code.end(Terminator::Jump(after));
-        code.block.set(Some(after));
-        let merged = |result| {
-            let ty = code.ty(result);
-            let nothing = code.bits(ty, 0);
-            code.emit(
-                Op::Phi([before, within].into_iter().collect()),
-                &[nothing, result],
-                ty,
-            )
-        };
-        Ok(self.undefined_if(to.is_outside, results.into_iter().map(merged).collect()))
+        let zeros = results
+            .iter()
+            .map(|&it| code.bits(code.ty(it), 0))
+            .collect();
+        let merged = code.join(&[(Some(outside), zeros), (code.block.get(), results)]);
+        Ok(self.undefined_if(to.is_outside, merged))
     }
 
     /// A private variable that holds `start`, or else zeros.
@@ -156,47 +147,69 @@ impl<'m> Lowering<'_, 'm> {
         Ok(reference)
     }
 
+    /// What a resource of type `ty` stands for, or an array of them.
+    pub(super) fn resource(&self, handle: emit::Handle, ty: &TypeInner) -> Item {
+        match ty {
+            TypeInner::Image { .. }
+            | TypeInner::Sampler { .. }
+            | TypeInner::BindingArray { .. } => Item::Handle(handle),
+            _ => Item::Pointer(Reference::new(Pointer::to_buffer(handle), Rule::Host)),
+        }
+    }
+
+    pub(super) fn declare_resource(
+        &mut self,
+        global: &naga::GlobalVariable,
+        binding: Binding,
+    ) -> Result<Item> {
+        let whole = self.inner(global.ty);
+        let (ty, length) = match *whole {
+            TypeInner::BindingArray {
+                base,
+                size: ArraySize::Constant(size),
+            } => (self.inner(base), Some(size.get())),
+            TypeInner::BindingArray { base, .. } => (self.inner(base), Some(UNBOUNDED)),
+            _ => (whole, None),
+        };
+        let kind = match *ty {
+            TypeInner::Image {
+                dim,
+                arrayed,
+                class,
+            } => ResourceKind::Texture(texture_type(dim, arrayed, class)),
+            TypeInner::Sampler { comparison } => ResourceKind::Sampler(comparison),
+            _ => ResourceKind::Buffer(self.used_bytes(ty)?),
+        };
+        let handle = self.shader.declare(Declaration {
+            name: global.name.clone().unwrap_or_default(),
+            binding,
+            kind,
+            length,
+            is_rectangle: false,
+        });
+        Ok(self.resource(handle, whole))
+    }
+
+    /// A variable that is no resource.
     pub(super) fn declare_global(&mut self, handle: Handle<naga::GlobalVariable>) -> Result<Item> {
         let global = &self.source.module.global_variables[handle];
         let ty = self.inner(global.ty);
-        let name = global.name.as_deref().unwrap_or_default();
-        let pointing = |pointer, rule| Ok(Item::Pointer(Reference::new(pointer, rule)));
-        let binding = match (global.space, &global.binding) {
-            (Space::WorkGroup, _) => {
-                return pointing(
-                    self.shader
-                        .shared_variable(name, self.scalar_count(ty), true),
-                    Rule::Packed,
-                );
+        Ok(Item::Pointer(match global.space {
+            Space::WorkGroup => {
+                let name = global.name.as_deref().unwrap_or_default();
+                let pointer = self
+                    .shader
+                    .shared_variable(name, self.scalar_count(ty), true);
+                Reference::new(pointer, Rule::Packed)
             }
-            (Space::Immediate, _) => {
+            Space::Immediate => {
                 self.shader.interface.push_bytes = self.used_bytes(ty)?;
-                return pointing(self.shader.push_constants(), Rule::Host);
-            }
-            (_, Some(place)) => {
-                self.shader
-                    .check_binding(name, place.group, place.binding)?;
-                place.binding
+                Reference::new(self.shader.push_constants(), Rule::Host)
             }
             _ => {
                 let start = global.init.map(|init| self.constant(init)).transpose()?;
-                return self.variable(ty, start).map(Item::Pointer);
+                self.variable(ty, start)?
             }
-        };
-        let resource = match ty {
-            TypeInner::Image { .. } | TypeInner::Sampler { .. }
-                if self.shader.stage == Stage::Compute =>
-            {
-                return Err("textures in a compute shader".into());
-            }
-            TypeInner::Image { .. } => Resource::Texture,
-            TypeInner::Sampler { .. } => Resource::Sampler,
-            _ => Resource::Buffer(self.used_bytes(ty)?),
-        };
-        (self.shader.interface.resources).insert(binding, (name.into(), resource));
-        match resource {
-            Resource::Buffer(_) => pointing(self.shader.buffer(binding), Rule::Host),
-            _ => Ok(Item::Handle(binding)),
-        }
+        }))
     }
 }

@@ -1,4 +1,5 @@
-//! Rewrites the constant expressions that `naga` evaluates wrongly, or not at all. Lines keep their numbers.
+//! Rewrites what `naga` does not know, and the constant expressions that it evaluates wrongly or not
+//! at all. Lines keep their numbers.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -14,6 +15,43 @@ fn joined(tokens: &[Token<'_>]) -> String {
 /// The text from the first token to the last.
 fn extent(tokens: &[Token<'_>]) -> Option<Range<usize>> {
     Some(tokens.first()?.0..tokens.last().map(|it| it.0 + it.1.len())?)
+}
+
+/// `naga` has the subgroup functions but for `subgroupElect`, and refuses the directive that enables them.
+pub fn enable_subgroups(text: &str) -> String {
+    let tokens = tokens(text);
+    let mut edits = Vec::new();
+    for directive in tokens.split_inclusive(|it| it.1 == ";") {
+        let place = directive.iter().position(|it| it.1 == "subgroups");
+        let Some(at) = place.filter(|_| directive[0].1 == "enable") else {
+            continue;
+        };
+        let count = 1 + usize::from(directive.get(at + 1).is_some_and(|it| it.1 == ","));
+        let is_alone = directive.len() == count + 2;
+        let dropped = if is_alone {
+            directive
+        } else {
+            &directive[at..at + count]
+        };
+        edits.extend(dropped.iter().map(|&it| (it, " ".repeat(it.1.len()))));
+    }
+    if !edits.is_empty() && !tokens.windows(2).any(|it| joined(it) == "fnsubgroupElect") {
+        for call in tokens
+            .windows(3)
+            .filter(|it| joined(it) == "subgroupElect()")
+        {
+            let parts = ["(subgroupExclusiveAdd", "(1u", ") == 0u)"];
+            edits.extend(call.iter().copied().zip(parts.map(String::from)));
+        }
+    }
+    edits.sort_unstable();
+    let mut mended = String::new();
+    let mut done = 0;
+    for ((offset, old), new) in edits {
+        mended += &text[std::mem::replace(&mut done, offset + old.len())..offset];
+        mended += &new;
+    }
+    mended + &text[done..]
 }
 
 /// `naga` takes a `vec2f()` within another vector for one component, but not a `vec2f(0)`.

@@ -8,6 +8,7 @@ mod memory;
 mod mend;
 mod source;
 mod statement;
+mod subgroup;
 
 use std::collections::HashMap;
 
@@ -15,8 +16,8 @@ use naga::valid::FunctionInfo;
 use naga::{Expression, Handle, ScalarKind, TypeInner};
 use wavestep_ir::{Module, Type, Value};
 
-use crate::emit::{Result, Shader};
-use crate::{Interface, Stage};
+use crate::emit::{self, Result, Shader};
+use crate::{Channels, Interface, Linkage, ReadError, Stage};
 use memory::Reference;
 pub use source::Source;
 
@@ -25,8 +26,8 @@ pub use source::Source;
 enum Item {
     Scalars(Vec<Value>),
     Pointer(Reference),
-    /// A texture or sampler by its binding.
-    Handle(u32),
+    /// A texture, a sampler, or an array of resources.
+    Handle(emit::Handle),
 }
 
 /// One inlined call.
@@ -48,22 +49,35 @@ struct Lowering<'s, 'm> {
     depth: usize,
 }
 
-pub fn entry_point(source: &Source, index: usize, stage: Stage, module: &mut Module) -> Interface {
+pub fn entry_point(
+    source: &Source,
+    index: usize,
+    stage: Stage,
+    linkage: &Linkage,
+    module: &mut Module,
+) -> std::result::Result<Interface, ReadError> {
     let entry = &source.module.entry_points[index];
-    let mut lowering = Lowering {
-        source,
-        shader: Shader::new(&entry.name, stage, module),
-        globals: HashMap::new(),
-        loops: 0,
-        depth: 0,
-    };
-    lowering
-        .shader
-        .interface
-        .constants
-        .clone_from(&source.overrides);
-    let outcome = lowering.entry(entry, source.info.get_entry_point(index));
-    lowering.shader.finish(outcome)
+    emit::build(&entry.name, stage, linkage, module, |mut shader| {
+        shader.interface.constants.clone_from(&source.overrides);
+        shader.interface.tests_early = entry.early_depth_test == Some(naga::EarlyDepthTest::Force);
+        let mut lowering = Lowering {
+            source,
+            shader,
+            globals: HashMap::new(),
+            loops: 0,
+            depth: 0,
+        };
+        let outcome = lowering.entry(entry, source.info.get_entry_point(index));
+        Ok((lowering.shader, outcome))
+    })
+}
+
+fn channels(kind: Option<ScalarKind>) -> Channels {
+    match kind {
+        Some(ScalarKind::Sint) => Channels::Signed,
+        Some(ScalarKind::Uint) => Channels::Unsigned,
+        _ => Channels::Float,
+    }
 }
 
 fn scalar_type(scalar: naga::Scalar) -> Result<Type> {

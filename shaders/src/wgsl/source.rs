@@ -128,7 +128,7 @@ impl Source {
 }
 
 fn parse(written: &str) -> Result<(naga::Module, Lines), ReadError> {
-    let mut text = mend::spell_out_zero_vectors(written);
+    let mut text = mend::spell_out_zero_vectors(&mend::enable_subgroups(written));
     if let Some(offset) = mend::find_hidden_zero_vector(&text) {
         let message = "naga miscounts a part of a zero struct, array or matrix within a vector; put it in a `let` first";
         let location = Lines::new(&text, written).locate((offset..offset + 1).into());

@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use naga::valid::FunctionInfo;
 use naga::{AtomicFunction, Expression, Handle, ScalarKind, Statement, SwitchValue};
-use wavestep_ir::{AtomicOp, Block, Intrinsic, Terminator, Value};
+use wavestep_ir::{AtomicOp, Block, IntPredicate, Intrinsic, Terminator, Value};
 
 use super::memory::Reference;
 use super::{Frame, Item, Lowering};
-use crate::emit::{Result, variant};
+use crate::emit::{Result, Update};
 use crate::nesting::MAX_DEPTH;
 
 type Target = Cell<Option<Block>>;
@@ -170,6 +170,7 @@ impl<'s> Lowering<'s, '_> {
                 };
                 self.shader.discard(intrinsic)?;
             }
+            Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => self.shader.fence(),
             Statement::ControlBarrier(_) => self.shader.barrier(),
             Statement::MemoryBarrier(_) => self.shader.fence(),
             Statement::Store { pointer, value } => {
@@ -183,7 +184,17 @@ impl<'s> Lowering<'s, '_> {
                 value,
                 result,
             } => {
-                let old = self.atomic(frame, pointer, fun, value)?;
+                let pointer = self.pointer(frame, pointer)?;
+                let update = self.update(frame, fun, value)?;
+                let old = self.guarded(pointer, |shader, at| {
+                    let old = shader.atomic(at, update)?;
+                    Ok(match update {
+                        Update::CompareExchange { expected, .. } => {
+                            vec![old, shader.code.icmp(IntPredicate::Eq, old, expected)]
+                        }
+                        Update::Apply(..) => vec![old],
+                    })
+                })?;
                 frame
                     .items
                     .extend(result.map(|result| (result, Item::Scalars(old))));
@@ -213,7 +224,31 @@ impl<'s> Lowering<'s, '_> {
                     .items
                     .extend(result.map(|result| (result, Item::Scalars(values))));
             }
-            ref other => return Err(format!("the statement `{}`", variant(other))),
+            Statement::ImageStore {
+                image,
+                coordinate,
+                array_index,
+                value,
+            } => {
+                let texture = self.handle(frame, image)?;
+                let place = self.joined(frame, [Some(coordinate), array_index])?;
+                let values = self.scalars(frame, value)?;
+                self.shader.write_texel(texture, &place, None, &values)?;
+            }
+            Statement::ImageAtomic {
+                image,
+                coordinate,
+                array_index,
+                ref fun,
+                value,
+            } => {
+                let texture = self.handle(frame, image)?;
+                let place = self.joined(frame, [Some(coordinate), array_index])?;
+                let update = self.update(frame, fun, value)?;
+                self.shader.texel_atomic(texture, &place, update)?;
+            }
+            Statement::DebugPrintf { .. } => {}
+            ref other => self.subgroup(frame, other)?,
         }
         Ok(())
     }
@@ -253,14 +288,12 @@ impl<'s> Lowering<'s, '_> {
         Ok(())
     }
 
-    fn atomic(
+    fn update(
         &mut self,
         frame: &mut Frame<'s>,
-        pointer: Handle<Expression>,
         function: &AtomicFunction,
         value: Handle<Expression>,
-    ) -> Result<Vec<Value>> {
-        let pointer = self.pointer(frame, pointer)?;
+    ) -> Result<Update> {
         let operand = self.scalars(frame, value)?[0];
         let op = match (function, self.type_of(frame, value).scalar_kind()) {
             (
@@ -270,8 +303,9 @@ impl<'s> Lowering<'s, '_> {
                 _,
             ) => {
                 let expected = self.scalars(frame, expected)?[0];
-                return self.guarded(pointer, |shader, at| {
-                    Ok(shader.compare_exchange(at, expected, operand)?.into())
+                return Ok(Update::CompareExchange {
+                    expected,
+                    new: operand,
                 });
             }
             (AtomicFunction::Exchange { .. }, _) => AtomicOp::Xchg,
@@ -287,8 +321,6 @@ impl<'s> Lowering<'s, '_> {
             (AtomicFunction::Min, _) => AtomicOp::UMin,
             (AtomicFunction::Max, _) => AtomicOp::UMax,
         };
-        self.guarded(pointer, |shader, at| {
-            Ok(vec![shader.atomic(op, at, operand)?])
-        })
+        Ok(Update::Apply(op, operand))
     }
 }
