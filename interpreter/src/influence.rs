@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::program::{Action, Exit, Graphics, Operand, Program, Routine, Slot};
+use super::program::{Action, Exit, Extent, Graphics, Program, Routine, Slot};
 use wavestep_ir::AddressSpace;
 
 /// The effects of the nodes between a branch and the first that all its paths pass.
@@ -14,8 +14,8 @@ pub(crate) struct Influence {
     pub join: Option<usize>,
     /// The values that are defined on the way and may be read later.
     pub slots: Vec<Slot>,
-    /// What may be stored to on the way: an object by a pointer to it, or else a whole space.
-    pub stores: FxHashSet<(AddressSpace, Option<Operand>)>,
+    /// What may be stored to on the way, or after a discard that lies on it.
+    pub stores: FxHashSet<Extent>,
     /// Whether a discard or an export lies on the way.
     pub decides_output: bool,
 }
@@ -69,13 +69,13 @@ impl Influence {
         let mut called = FxHashSet::default();
         while let Some((action, in_callee)) = actions.pop() {
             match (action, action.writes()) {
-                (_, Some(to)) => match to.extent() {
+                (_, Some(to)) => {
                     // A callee's own variables are gone when it returns.
-                    (AddressSpace::PRIVATE, Some(_)) if in_callee => {}
-                    extent => {
-                        influence.stores.insert(extent);
-                    }
-                },
+                    let is_gone =
+                        |it: &Extent| in_callee && matches!(it, (AddressSpace::PRIVATE, Some(_)));
+                    let extents = to.extents(program).into_iter();
+                    influence.stores.extend(extents.filter(|it| !is_gone(it)));
+                }
                 (&Action::Call(callee), _) if called.insert(callee) => {
                     let steps = program.routines[callee]
                         .nodes
@@ -83,10 +83,12 @@ impl Influence {
                         .flat_map(|node| &node.steps);
                     actions.extend(steps.map(|step| (&step.action, true)));
                 }
-                // Other lanes would see the difference, and could store it anywhere.
-                (Action::Graphics(Graphics::Discard { .. } | Graphics::Export { .. }), _) => {
+                (Action::Graphics(Graphics::Discard { .. }), _) => {
                     influence.decides_output = true;
+                    influence.stores.extend(&program.shared_stores);
                 }
+                (Action::Graphics(Graphics::Export { .. }), _) => influence.decides_output = true,
+                // Other lanes would see the difference, and could store it anywhere.
                 (Action::Lanes(_) | Action::EndWave, _) => {
                     influence.stores.insert((AddressSpace::FLAT, None));
                 }

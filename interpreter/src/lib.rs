@@ -7,6 +7,7 @@
 
 mod bounds;
 mod group;
+mod image;
 mod influence;
 mod lane;
 mod launch;
@@ -17,14 +18,13 @@ mod register;
 mod report;
 mod row;
 mod samples;
-mod sampling;
 pub mod stage;
 mod wave;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavestep_ir::{FunctionId, Module, Op};
+use wavestep_ir::{FunctionId, Intrinsic, Module, Op};
 use wavestep_job::{Grid, Journal, Memory, Queue, Region, Workers, addresses, thread_count};
 
 pub use bounds::{Bound, Bounding};
@@ -54,7 +54,8 @@ pub fn static_lds_size(module: &Module, kernel: FunctionId) -> u32 {
 /// Whether the uncovered pixels of a quad must run too.
 fn reads_quads(module: &Module) -> bool {
     let mut insts = module.functions.values().flat_map(|it| it.values.values());
-    insts.any(|inst| matches!(inst.op, Op::Intrinsic(intrinsic) if intrinsic.reads_quad()))
+    insts
+        .any(|inst| matches!(inst.op, Op::Intrinsic(it) if it.reads_quad() || it == Intrinsic::Wqm))
 }
 
 /// Runs one job of a verified module, in place on `regions`. An error says why it cannot start.

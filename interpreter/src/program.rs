@@ -4,7 +4,8 @@
 use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
 use super::influence::Influence;
 use super::lane::quick::Computation;
@@ -13,6 +14,7 @@ use super::memory::Direction;
 use super::memory::atomics::Update;
 use super::register::Register;
 use super::samples::Subject;
+use wavestep_ir::image::ImageCall;
 use wavestep_ir::{AddressSpace, FunctionId, GlobalId, Location, Promise, Value};
 
 /// One of a wavefront's registers.
@@ -40,6 +42,10 @@ pub(crate) struct Program {
     pub branches: usize,
     /// Whether the order of atomic operations could show, so that their history must be kept.
     pub order_may_show: bool,
+    /// Each level of each storage image.
+    pub storage_images: Vec<Extent>,
+    /// All the shared memory that it may store to, which a discard keeps a lane from.
+    pub shared_stores: FxHashSet<Extent>,
 }
 
 /// A function. It has no nodes where it is only declared.
@@ -140,6 +146,13 @@ pub(crate) enum Action {
     FillBytes(Transfer),
     /// `[descriptor's four words, index, offset, scalar offset]`: an address, or 0 if out of range.
     BufferAddress(BufferAccess),
+    /// `[address, the descriptor's last word, four channels]`.
+    StoreFormat(Transfer),
+    /// It leaves a texel, whose channels the next steps take. These three have [`image_args`].
+    Image(ImageCall),
+    StoreImage(ImageCall, Transfer),
+    /// The address of a texel of this width, or 0 outside the image.
+    TexelAddress(ImageCall, u32),
     Lanes(CrossLane),
     Graphics(Graphics),
     Barrier,
@@ -168,7 +181,9 @@ impl Action {
             Self::Store(to)
             | Self::Atomic(to, ..)
             | Self::CopyBytes { to, .. }
-            | Self::FillBytes(to) => Some(to),
+            | Self::FillBytes(to)
+            | Self::StoreFormat(to)
+            | Self::StoreImage(_, to) => Some(to),
             _ => None,
         }
     }
@@ -202,13 +217,21 @@ pub(crate) struct Transfer {
     /// Whether a null address means that a buffer's range check failed.
     pub range_checked: bool,
     pub is_volatile: bool,
+    /// Whether it stays within one of the storage images.
+    pub is_in_image: bool,
 }
 
+/// An object by its start, or else a whole space.
+pub(crate) type Extent = (AddressSpace, Option<Operand>);
+
 impl Transfer {
-    /// All that it could reach by another address: an object by its start, or else a whole space.
-    pub fn extent(&self) -> (AddressSpace, Option<Operand>) {
-        self.object
-            .map_or((self.space, None), |it| (it.space, Some(it.start)))
+    /// All that it could reach by another address.
+    pub fn extents(&self, program: &Program) -> SmallVec<[Extent; 2]> {
+        match self.object {
+            _ if self.is_in_image => program.storage_images.as_slice().into(),
+            Some(it) => smallvec![(it.space, Some(it.start))],
+            None => smallvec![(self.space, None)],
+        }
     }
 }
 
@@ -286,27 +309,21 @@ pub(crate) enum Graphics {
     Discard {
         ends: bool,
     },
-    /// These two leave a texel, whose channels the next steps take.
+    /// `[address, the descriptor's last word]`. It leaves a texel, as [`Action::Image`] does.
     LoadFormat,
-    Texture(TextureAccess),
+    /// One channel of the last texel.
     Channel(usize),
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum TextureAccess {
-    Size,
-    Load,
-    Sample(Lod),
-}
+/// Where the steps for an image have their operands. What a call lacks is zeros.
+pub(crate) mod image_args {
+    use std::ops::{Range, RangeFrom};
 
-/// What chooses the level that is sampled.
-#[derive(Clone, Copy)]
-pub(crate) enum Lod {
-    /// The quad's coordinates, and a bias.
-    Implicit,
-    Level,
-    /// The coordinates' steps to the next pixel across, and down.
-    Steps,
-    /// Nothing, and the coordinates count texels.
-    Unnormalized,
+    pub const IMAGE: Range<usize> = 0..8;
+    pub const SAMPLER: Range<usize> = 8..12;
+    pub const DESCRIPTORS: Range<usize> = IMAGE.start..SAMPLER.end;
+    /// The four channels of a store.
+    pub const DATA: Range<usize> = 12..16;
+    /// The first scalar of each of the call's operands.
+    pub const OPERANDS: RangeFrom<usize> = 16..;
 }

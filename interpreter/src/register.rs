@@ -249,6 +249,13 @@ impl Register {
         }
     }
 
+    /// [`Self::set`] with an open word, in a lane that has no mark yet.
+    #[inline]
+    pub fn set_open(&mut self, lane: usize, word: u32) {
+        self.bits.set(lane, word.into());
+        self.marks.open |= 1 << lane;
+    }
+
     /// Takes the lanes of `mask` from `source`.
     pub fn copy(&mut self, source: &Self, mask: Mask) {
         self.bits.copy(&source.bits, mask);

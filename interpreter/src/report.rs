@@ -142,6 +142,8 @@ pub enum FaultKind {
     Misaligned,
     /// A store to constant memory.
     ReadOnly,
+    /// An image whose shape or texels do not suit the call.
+    WrongImage,
     /// A branch, address or divisor that is undef or poison.
     UndefinedValue,
     /// An integer division by zero, or one that overflows.

@@ -209,6 +209,14 @@ fn values(
         I::Canonicalize | I::Ldexp | I::PackHalves | I::Sqrt | I::HardwareSqrt => corners(),
         I::Exp | I::Exp2 | I::Exp10 | I::HardwareExp2 => corners(),
         I::Log | I::Log2 | I::Log10 | I::HardwareLog2 => corners(),
+        // The directions of one face are convex, and there each of these is linear.
+        I::CubeFace | I::CubeS | I::CubeT | I::CubeMajorAxis => {
+            let faces = Interval::of_corners(operands, |at| float::cube(I::CubeFace, at))?;
+            let least = format.least_normal();
+            let has_major_axis = operands.iter().any(|it| it.abs().low >= least);
+            let values = corners().filter(|_| faces.is_point() && has_major_axis)?;
+            Some(values.or_flushed(least))
+        }
         _ => None,
     }
 }

@@ -17,8 +17,22 @@ impl Interval {
         high: 0.0,
     };
 
+    pub const ALL: Self = Self {
+        low: f64::NEG_INFINITY,
+        high: f64::INFINITY,
+    };
+
     pub const fn point(x: f64) -> Self {
         Self { low: x, high: x }
+    }
+
+    /// A point, or for a NaN every number.
+    pub fn point_or_all(x: f64) -> Self {
+        if x.is_nan() {
+            Self::ALL
+        } else {
+            Self::point(x)
+        }
     }
 
     /// What a float may be, unless it may be a NaN.
@@ -98,6 +112,13 @@ impl Interval {
         Self {
             low: if self.has_zero() { 0.0 } else { least },
             high: self.magnitude(),
+        }
+    }
+
+    pub fn clamped(self, least: f64, greatest: f64) -> Self {
+        Self {
+            low: self.low.clamp(least, greatest),
+            high: self.high.clamp(least, greatest),
         }
     }
 

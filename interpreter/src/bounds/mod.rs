@@ -6,7 +6,6 @@
 
 mod accuracy;
 pub(super) mod affine;
-mod filter;
 mod float;
 mod integer;
 pub(super) mod interval;
@@ -71,6 +70,11 @@ impl Datum {
             bound: (all[0] != all[2]).then_some(bound),
             ..self
         }
+    }
+
+    /// With its bound only if a run keeps bounds, and otherwise open.
+    pub(crate) fn bounded_if(self, is_bounding: bool) -> Self {
+        self.open_if(!is_bounding && self.bound.is_some())
     }
 
     /// The ends of its bound, or its bits twice.

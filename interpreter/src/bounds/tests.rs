@@ -64,7 +64,15 @@ fn float_op(random: &mut fastrand::Rng) -> (Op, usize) {
         I::Pow,
         I::FMulLegacy,
     ];
-    let of_three = [I::Fma, I::FMulAdd, I::FMed3];
+    let of_three = [
+        I::Fma,
+        I::FMulAdd,
+        I::FMed3,
+        I::CubeFace,
+        I::CubeS,
+        I::CubeT,
+        I::CubeMajorAxis,
+    ];
     let counted = |all: &[I], count| all.iter().map(|&it| (Op::Intrinsic(it), count)).collect();
     let all = [
         binary.to_vec(),

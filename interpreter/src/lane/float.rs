@@ -399,7 +399,7 @@ fn function(
 }
 
 /// A coordinate on the face of a cube that a direction points at. Ties go to z, then to y.
-fn cube(intrinsic: I, [x, y, z]: [f64; 3]) -> f64 {
+pub(crate) fn cube(intrinsic: I, [x, y, z]: [f64; 3]) -> f64 {
     let flipped = |value: f64, axis: f64| if axis < 0.0 { -value } else { value };
     let (face, major, s, t) = if z.abs() >= x.abs() && z.abs() >= y.abs() {
         (4.0, z, flipped(x, z), -y)

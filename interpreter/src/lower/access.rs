@@ -24,6 +24,7 @@ impl Transfer {
             points_into: None,
             range_checked: false,
             is_volatile: false,
+            is_in_image: false,
         }
     }
 

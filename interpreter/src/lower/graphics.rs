@@ -4,12 +4,10 @@ use smallvec::smallvec;
 
 use super::{Lowering, Scalars};
 use crate::lane::Kind;
-use crate::program::{Action, BufferAccess, Graphics, Id, Lod, Operand, TextureAccess};
+use crate::program::{Action, Graphics, Id, Operand};
 use crate::register::Datum;
 use wavestep_ir::shader::{self, Input, InputLayout, target};
-use wavestep_ir::{
-    BinaryOp, CallingConvention, CastOp, Inst, Intrinsic as I, Op, Scalar, Type, Value,
-};
+use wavestep_ir::{BinaryOp, CallingConvention, CastOp, Inst, Intrinsic as I, Op, Scalar, Value};
 
 const FLOAT: Kind = Kind {
     scalar: Scalar::Float,
@@ -78,18 +76,21 @@ impl Lowering<'_> {
     }
 
     pub(super) fn graphics(&mut self, inst: &Inst, intrinsic: I) -> Scalars {
-        let is_in_draw = self.dispatch.job.wavefronts.is_some();
-        let scalars =
-            (is_in_draw || intrinsic.loads_format()).then(|| self.try_graphics(inst, intrinsic));
-        let what = match scalars {
-            Some(Some(scalars)) => return scalars,
-            Some(None) => "this form of",
-            None => "outside a draw,",
+        let name = intrinsic.name();
+        let needs_draw = !intrinsic.is_of_buffer() && intrinsic != I::Wqm;
+        let scalars = match intrinsic {
+            I::Image(call) => (self.image(inst, call)).map_err(|it| format!("`{name}` with {it}")),
+            _ if needs_draw && self.dispatch.job.wavefronts.is_none() => {
+                Err(format!("outside a draw, `{name}`"))
+            }
+            _ => {
+                (self.try_graphics(inst, intrinsic)).ok_or_else(|| format!("this form of `{name}`"))
+            }
         };
-        self.refuse(&format!("{what} `{}`", intrinsic.name()), inst.ty)
+        scalars.unwrap_or_else(|feature| self.refuse(&feature, inst.ty))
     }
 
-    fn field(&self, value: Value) -> Option<u32> {
+    pub(super) fn field(&self, value: Value) -> Option<u32> {
         self.function.bits(value).map(|bits| bits as u32)
     }
 
@@ -120,7 +121,8 @@ impl Lowering<'_> {
             }
             I::Export | I::ExportPacked => self.export(args)?,
             I::RawBufferLoadFormat | I::StructBufferLoadFormat => self.load_format(inst)?,
-            _ => self.texture(inst, intrinsic)?,
+            I::RawBufferStoreFormat | I::StructBufferStoreFormat => self.store_format(inst)?,
+            _ => return None,
         })
     }
 
@@ -145,6 +147,7 @@ impl Lowering<'_> {
             let bits = match kind.scalar {
                 Scalar::Half => 3 << (channel & 2),
                 _ if kind.width == 32 => 1 << channel,
+                // What 16-bit integers stand for is set by a register that the IR does not know.
                 _ => return None,
             };
             if kind.scalar == Scalar::Half {
@@ -158,70 +161,5 @@ impl Lowering<'_> {
             }
         }
         Some(Scalars::new())
-    }
-
-    fn load_format(&mut self, inst: &Inst) -> Option<Scalars> {
-        let (mut operands, indexed) = (self.scalars(inst.args[0]), inst.args.len() == 5);
-        operands.extend((!indexed).then(|| self.number(0u8)));
-        let offsets = &inst.args[1..inst.args.len() - 1];
-        operands.extend(offsets.iter().map(|&arg| self.scalar(arg)));
-        let access = BufferAccess {
-            offset: 0,
-            size: 1,
-            indexed,
-            scalar: false,
-        };
-        let address = self.produce(Action::BufferAddress(access), &operands);
-        self.perform(
-            Action::Graphics(Graphics::LoadFormat),
-            &[address, operands[3]],
-        );
-        self.texel_channels(0xf, inst.ty)
-    }
-
-    fn texture(&mut self, inst: &Inst, intrinsic: I) -> Option<Scalars> {
-        let (numbers, is_sampled) = intrinsic.image_operands()?;
-        let (own, rest) = inst.args[1..].split_at(numbers);
-        let (zero, mut numbers) = (self.number(0u8), Scalars::new());
-        numbers.extend(own.iter().map(|&arg| self.scalar(arg)));
-        // The coordinates come first, and what chooses the level after them.
-        match intrinsic {
-            I::SampleBias | I::SampleGrad => numbers.rotate_right(2),
-            I::ImageSize => numbers.insert_many(0, [zero; 2]),
-            _ => {}
-        }
-        numbers.resize(6, zero);
-        let access = match intrinsic {
-            I::ImageSize => TextureAccess::Size,
-            I::ImageLoad | I::ImageLoadMip => TextureAccess::Load,
-            _ if self.field(rest[2])? != 0 => TextureAccess::Sample(Lod::Unnormalized),
-            I::Sample | I::SampleBias => TextureAccess::Sample(Lod::Implicit),
-            I::SampleGrad => TextureAccess::Sample(Lod::Steps),
-            _ => TextureAccess::Sample(Lod::Level),
-        };
-        numbers.extend(self.scalars(rest[0]));
-        numbers.extend(
-            is_sampled
-                .then(|| self.scalars(rest[1]))
-                .into_iter()
-                .flatten(),
-        );
-        self.perform(Action::Graphics(Graphics::Texture(access)), &numbers);
-        let reports_faults = self.field(rest[rest.len() - 2])? != 0;
-        self.texel_channels(
-            self.field(inst.args[0]).filter(|_| !reports_faults)?,
-            inst.ty,
-        )
-    }
-
-    /// The channels of `mask` from the last texel, as the elements of a `ty`.
-    fn texel_channels(&mut self, mask: u32, ty: Type) -> Option<Scalars> {
-        let mut channels = (0..4).filter(|channel| mask >> channel & 1 != 0);
-        let element = |_| match channels.next() {
-            Some(channel) => self.produce(Action::Graphics(Graphics::Channel(channel)), &[]),
-            None => self.poison(),
-        };
-        let scalars = (0..ty.elements()).map(element).collect();
-        (self.kind(ty).width == 32).then_some(scalars)
     }
 }

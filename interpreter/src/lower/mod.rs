@@ -2,6 +2,7 @@
 
 mod access;
 mod graphics;
+mod image;
 mod instruction;
 mod intrinsic;
 mod order;
@@ -22,13 +23,14 @@ use super::lane::{Environment, Kind};
 use super::launch::{Dispatch, Options};
 use super::memory::globals::{Placement, call_tree};
 use super::program::{
-    Action, Edge, Exit, Literal, Moves, Node, Object, Operand, Program, Routine, Slot, Step,
+    Action, Edge, Exit, Extent, Literal, Moves, Node, Object, Operand, Program, Routine, Slot,
+    Step, Transfer,
 };
 use super::register::{Datum, Register};
 use super::samples::Subject;
 use wavestep_ir::{
-    Block, Constant, Function, FunctionId, Location, Module, Op, Promised, Scalar, Terminator,
-    Type, Value,
+    AddressSpace, Block, Constant, Function, FunctionId, Location, Module, Op, Promised, Scalar,
+    Terminator, Type, Value,
 };
 
 /// The results of steps are numbered from here until [`slots::assign`] gives them slots.
@@ -60,6 +62,8 @@ pub(super) fn lower(
             slots: 0,
             branches: 0,
             order_may_show: false,
+            storage_images: Vec::new(),
+            shared_stores: FxHashSet::default(),
         },
         literals: FxHashMap::default(),
         leaves: FxHashMap::default(),
@@ -110,9 +114,36 @@ pub(super) fn lower(
     {
         lowering.routine(id);
     }
+    let images = dispatch.textures.images.iter().map(|it| &it.1);
+    for level in images
+        .filter(|it| it.bytes.is_none())
+        .flat_map(|it| &it.levels)
+    {
+        let extent = (AddressSpace::GLOBAL, Some(lowering.number(level.start)));
+        lowering.program.storage_images.push(extent);
+    }
     let mut program = lowering.program;
+    program.shared_stores = shared_stores(&program);
     program.order_may_show = order_may_show(&program);
     Ok(program)
+}
+
+fn shared_stores(program: &Program) -> FxHashSet<Extent> {
+    let nodes = program.routines.values().flat_map(|routine| &routine.nodes);
+    let stores = nodes
+        .flat_map(|node| &node.steps)
+        .filter_map(|step| step.action.writes());
+    // An object's start may not be computed yet where a lane is discarded.
+    let is_shared =
+        |to: &&Transfer| to.object.map_or(to.space, |it| it.space) != AddressSpace::PRIVATE;
+    let extents = |to: &Transfer| {
+        Transfer {
+            object: None,
+            ..*to
+        }
+        .extents(program)
+    };
+    stores.filter(is_shared).flat_map(extents).collect()
 }
 
 /// Whether any atomic's result is used, or any two updates might not commute.

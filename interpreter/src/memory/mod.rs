@@ -222,6 +222,12 @@ impl<'a> Pointee<'a> {
         }
     }
 
+    /// The place so many bytes further on.
+    pub fn after(self, bytes: u32) -> Self {
+        let offset = self.offset + bytes as usize;
+        Self { offset, ..self }
+    }
+
     fn index(self, byte: u64) -> usize {
         let offset = self.offset + byte as usize;
         self.lane

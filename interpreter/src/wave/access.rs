@@ -9,7 +9,7 @@ use crate::memory::atomics::{Contention, Update};
 use crate::memory::cells::Byte;
 use crate::memory::{Direction, Memory, Pointee, resolve};
 use crate::program::{Bounds, Root, Step, Transfer};
-use crate::register::{Datum, LANES, Register, lanes};
+use crate::register::{Datum, LANES, Mask, Register, lanes};
 use crate::report::{FaultKind, Stop};
 use wavestep_ir::{AddressSpace, AtomicOp};
 
@@ -136,13 +136,15 @@ impl Wave<'_> {
         let open = deciding
             .iter()
             .fold(0, |open, it| open | it.marks.open_bits());
+        self.open_destination(group, transfer, open, "an address");
+    }
+
+    /// Notes that because of `cause` the active lanes of `open` could have written elsewhere.
+    pub(super) fn open_destination(&self, group: &Group, to: &Transfer, open: Mask, cause: &str) {
         if open & self.frame.active != 0 {
-            self.open_memory(
-                group,
-                transfer.extent(),
-                open & self.frame.active,
-                "an address",
-            );
+            for extent in to.extents(self.launch.program) {
+                self.open_memory(group, extent, open & self.frame.active, cause);
+            }
         }
     }
 

@@ -3,12 +3,27 @@
 use crate::program::CrossLane;
 use crate::register::{Datum, LANES, Mask, Register, lanes, ones};
 
+/// Which lanes take part.
+#[derive(Clone, Copy)]
+pub(super) struct Presence {
+    pub active: Mask,
+    /// The active lanes that are not live. A compiler may leave them out, except from a quad's swizzle.
+    pub helpers: Mask,
+    /// Whether an open branch or discard could have brought other lanes here.
+    pub is_open: bool,
+}
+
 pub(super) fn run(
     operation: CrossLane,
     [value, selector, others]: [&Register; 3],
-    active: Mask,
+    presence: Presence,
     out: &mut Register,
 ) {
+    let Presence {
+        active,
+        helpers,
+        is_open,
+    } = presence;
     let first = active.trailing_zeros() as usize;
     let is_active = |lane: usize| active >> lane & 1 != 0;
     let chosen = selector.get(first);
@@ -25,12 +40,19 @@ pub(super) fn run(
             Datum {
                 bits: u128::from(value.bits.truth() & active) & ones(width),
                 undef: u128::from(undefined) & ones(width),
-                open: value.marks.open_bits() & active != 0,
+                open: is_open
+                    || value.marks.open_bits() & active | value.bits.truth() & helpers != 0,
                 ..Datum::default()
             }
         }
-        CrossLane::ReadFirst => value.get(first),
-        CrossLane::Read if is_active(chosen_lane) => by_selector(value.get(chosen_lane)),
+        CrossLane::ReadFirst => {
+            let first_live = lanes(active & !helpers).next().unwrap_or(first);
+            let differs = value.get(first_live) != value.get(first);
+            value.get(first).open_if(is_open || differs)
+        }
+        CrossLane::Read if is_active(chosen_lane) => {
+            by_selector(value.get(chosen_lane)).open_if(helpers >> chosen_lane & 1 != 0)
+        }
         // What an inactive lane's register holds is up to the compiler, and here it may be of any type.
         CrossLane::Read => Datum::exact(0).open_if(true),
         CrossLane::Write => value.get(first).open_if(varies(value)),

@@ -7,19 +7,23 @@ mod access;
 mod buffer;
 mod cross_lane;
 mod graphics;
+mod image;
 mod promises;
 mod races;
+mod sample;
 mod step;
+mod texel;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
 
+use super::bounds::Bounding;
 use super::bounds::affine::Forms;
 use super::group::{Group, Launch};
 use super::influence::Influence;
 use super::memory::{Memory, Private, raise, resolve};
-use super::program::{Action, Edge, Exit, Graphics, Moves, Node, Operand, Program, Slot};
+use super::program::{Action, Edge, Exit, Extent, Graphics, Moves, Node, Operand, Program, Slot};
 use super::register::{LANES, Mask, Register, lanes};
 use super::report::{Fault, FaultKind, Stop};
 use super::stage::WaveMarks;
@@ -245,6 +249,10 @@ impl<'a> Wave<'a> {
         }
     }
 
+    fn is_bounding(&self) -> bool {
+        self.launch.options.bounding != Bounding::None
+    }
+
     fn node(&self, index: usize) -> &'a Node {
         &self.launch.program.routines[self.frame.function].nodes[index]
     }
@@ -442,7 +450,7 @@ impl<'a> Wave<'a> {
             // Other wavefronts may read shared memory before these lanes reach the join.
             for &(space, object) in &self.influence(branch).stores {
                 if space != AddressSpace::PRIVATE {
-                    self.open_memory(group, (space, object), open, "a branch");
+                    self.open_memory(group, (space, object), open & self.outputs.live, "a branch");
                 }
             }
         }
@@ -458,13 +466,10 @@ impl<'a> Wave<'a> {
     }
 
     /// Notes that because of `cause` the lanes of `mask` could have stored anywhere in an object or space.
-    fn open_memory(
-        &self,
-        group: &Group,
-        (space, object): (AddressSpace, Option<Operand>),
-        mask: Mask,
-        cause: &str,
-    ) {
+    fn open_memory(&self, group: &Group, (space, object): Extent, mask: Mask, cause: &str) {
+        if mask == 0 {
+            return;
+        }
         let memory = self.memory(group);
         let is_per_lane = matches!(space, AddressSpace::PRIVATE | AddressSpace::FLAT);
         for lane in lanes(mask).take(if is_per_lane { LANES } else { 1 }) {

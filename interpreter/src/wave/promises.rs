@@ -41,7 +41,7 @@ impl Wave<'_> {
     ) {
         let (value, active) = (self.registers.get(value), self.frame.active);
         let all = ones(kind.width);
-        let breaking = |breaks: &dyn Fn(u64) -> bool| value.bits.lanes_where(|it| breaks(it));
+        let breaking = |breaks: &dyn Fn(u64) -> bool| value.bits.lanes_where(breaks);
         let broken: Mask = match *promise {
             Promise::Defined => {
                 let mut doubtful = lanes((value.marks.poison | value.marks.unusual) & active);

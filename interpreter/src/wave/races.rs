@@ -1,5 +1,7 @@
 //! Tells the search for races what a step accessed.
 
+use std::sync::PoisonError;
+
 use super::Wave;
 use crate::group::Group;
 use crate::memory::atomics::Update;
@@ -43,6 +45,56 @@ impl Wave<'_> {
         Ok(())
     }
 
+    /// Notes a lane's access to `length` bytes. `kind` says what it does to each.
+    fn note_bytes(
+        &self,
+        group: &Group,
+        races: &mut Races,
+        lane: usize,
+        ((space, start), length): ((AddressSpace, u64), u64),
+        kind: &dyn Fn(u64) -> Use,
+    ) -> Result<(), Stop> {
+        if space == AddressSpace::PRIVATE || self.memory(group).is_constant((space, start)) {
+            return Ok(());
+        }
+        let now = Accessor {
+            group: Some(group.number as u32),
+            item: Some((self.index as usize * LANES + lane) as u16),
+            phase: self.barriers,
+        };
+        for index in 0..length {
+            let address = (space, start.wrapping_add(index));
+            if let Some(earlier) = races.note(address, now, kind(index)) {
+                let place = self.memory(group).describe(address);
+                let message =
+                    format!("this access {place} races with {earlier} by another work-item");
+                return Err(Stop::new(FaultKind::Race, message).in_lane(lane));
+            }
+            if races.is_exhausted() {
+                let message = "the search for races reached its limit";
+                return Err(Stop::new(FaultKind::Budget, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// [`Self::note_bytes`] if the search is on, for a step whose operands do not show its accesses.
+    #[inline]
+    pub(super) fn search_races(
+        &self,
+        group: &Group,
+        lane: usize,
+        start: (AddressSpace, u64),
+        length: u64,
+        kind: &dyn Fn(u64) -> Use,
+    ) -> Result<(), Stop> {
+        let Some(races) = &self.launch.races else {
+            return Ok(());
+        };
+        let mut races = races.lock().unwrap_or_else(PoisonError::into_inner);
+        self.note_bytes(group, &mut races, lane, (start, length), kind)
+    }
+
     /// Notes the accesses of a step that has run, but whose result is not yet in its slot.
     pub(super) fn note_accesses(
         &self,
@@ -53,36 +105,11 @@ impl Wave<'_> {
         self.note_aliases(group, step, races)?;
         let args = self.registers.first_three(&step.args);
         for lane in lanes(self.frame.active) {
-            let now = Accessor {
-                group: Some(group.number as u32),
-                item: Some((self.index as usize * LANES + lane) as u16),
-                phase: self.barriers,
-            };
             let [pointer, operand, length] = args.map(|arg| arg.get(lane).bits);
-            let mut note = |space, pointer: u128, bytes, kind: &dyn Fn(u64) -> Use| {
+            let mut note = |space, pointer: u128, (offset, length), kind: &dyn Fn(u64) -> Use| {
                 let (space, start) = resolve(space, pointer as u64);
-                let (offset, length): (u64, u64) = bytes;
-                if space == AddressSpace::PRIVATE || self.memory(group).is_constant((space, start))
-                {
-                    return Ok(());
-                }
-                for index in 0..length {
-                    let address = (space, start.wrapping_add(offset + index));
-                    if let Some(earlier) = races.note(address, now, kind(index)) {
-                        let place = self.memory(group).describe(address);
-                        let message = format!(
-                            "this access {place} races with {earlier} by another work-item"
-                        );
-                        return Err(Stop::new(FaultKind::Race, message).in_lane(lane));
-                    }
-                    if races.is_exhausted() {
-                        return Err(Stop::new(
-                            FaultKind::Budget,
-                            "the search for races reached its limit",
-                        ));
-                    }
-                }
-                Ok(())
+                let start = (space, start.wrapping_add(offset));
+                self.note_bytes(group, races, lane, (start, length), kind)
             };
             let (transfer, kind): (_, &dyn Fn(u64) -> Use) = match &step.action {
                 Action::Load(from) => (from, &|_| Use::Load),

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cranelift_entity::EntityRef;
 
+use super::cross_lane::Presence;
 use super::{Wave, buffer, cross_lane};
 use crate::bounds::Bounding;
 use crate::group::Group;
@@ -16,13 +17,18 @@ use crate::report::{FaultKind, Stop};
 use wavestep_ir::{AddressSpace, Op};
 
 impl Wave<'_> {
-    /// Lanes that are not live write nothing but their own variables.
+    /// Lanes that are not live write nothing but their own variables, and their atomics give anything.
     pub(super) fn step_with_helpers(&mut self, group: &Group, step: &Step) -> Result<(), Stop> {
         let (all, written) = (self.frame.active, step.action.writes());
         if written.is_some_and(|to| to.space != AddressSpace::PRIVATE) {
             self.frame.active &= self.outputs.live;
         }
         let done = (self.frame.active != 0).then(|| self.step(group, step));
+        let skipped = all & !self.frame.active;
+        if let Some(slot) = step.result {
+            let unknown = Datum::exact(0).open_if(true);
+            lanes(skipped).for_each(|lane| self.registers.slots[slot.index()].set(lane, unknown));
+        }
         self.frame.active = all;
         done.unwrap_or(Ok(()))
     }
@@ -120,7 +126,22 @@ impl Wave<'_> {
                     out.set(lane, buffer::address(access, args, lane));
                 }
             }
-            &Action::Lanes(operation) => cross_lane::run(operation, args, active, out),
+            &Action::Lanes(operation) => {
+                let mut frames = self.callers.iter().chain([&self.frame]);
+                let is_undecided = frames.any(|it| !it.undecided.is_empty());
+                let presence = Presence {
+                    active,
+                    helpers: active & !self.outputs.live,
+                    is_open: is_undecided || self.marks.uncertain != 0,
+                };
+                cross_lane::run(operation, args, presence, out);
+            }
+            &Action::Image(call) => self.image(group, call, &step.args)?,
+            &Action::StoreImage(call, ref to) => self.store_image(group, call, to, &step.args)?,
+            &Action::TexelAddress(call, width) => {
+                self.atomic_address(group, call, width, &step.args)?
+            }
+            Action::StoreFormat(to) => self.store_format(group, to, &step.args)?,
             &Action::CheckBounds(bounds) => self.check_bounds(group, bounds, step)?,
             Action::Load(transfer) => self.load(group, transfer, step)?,
             Action::Store(transfer) => self.store(group, transfer, step)?,

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod control;
+mod images;
 mod lanes;
 mod memory;
 mod operations;
