@@ -14,6 +14,7 @@ mod native;
 mod r600;
 mod register;
 mod si;
+pub mod texel;
 mod texture;
 pub mod timing;
 pub mod trace;
@@ -24,5 +25,5 @@ pub use device::options::{Approximations, Checks, Extension, Options, Translatio
 pub use device::stepper::Stepper;
 pub use device::{Device, Error};
 pub use finding::{Finding, FindingKind, Outcome, Status};
-pub use r600::state::{FetchResource, GprChannel, ShaderState, Window};
+pub use r600::state::{FetchResource, GprChannel, RandomAccessTarget, ShaderState, Window};
 pub use register::Register;

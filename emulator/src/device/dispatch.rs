@@ -18,12 +18,20 @@ pub struct Dispatch {
     pub entry: u64,
     /// Its first registers.
     pub state: State,
+    /// The colours of samplers whose border is a register, as floats' bits or integers. On gfx6 and
+    /// gfx7 a sampler names its entry, and on the R600 family that is the sampler's number.
+    pub border_colors: Vec<[u32; 4]>,
 }
 
 impl Dispatch {
     /// With the parts given.
     pub fn new(job: Job, entry: u64, state: State) -> Self {
-        Self { job, entry, state }
+        Self {
+            job,
+            entry,
+            state,
+            border_colors: Vec::new(),
+        }
     }
 
     /// One whole wavefront that may use every register. `v0`, or `T0.X`, holds the lane's number.

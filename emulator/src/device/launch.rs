@@ -33,6 +33,7 @@ pub(crate) struct Launch<'a> {
     pub timer: Option<&'a Timer>,
     pub undefined: Option<&'a dyn UndefinedResults>,
     pub wavefronts: Option<Arc<[WaveInputs]>>,
+    pub border_colors: Vec<[u32; 4]>,
     pub collector: Collector,
     /// Whether a wavefront can stop after any instruction.
     pub is_stepped: bool,
@@ -82,6 +83,7 @@ impl<'a> Launch<'a> {
             timer: lent.timer,
             undefined: lent.undefined,
             wavefronts: dispatch.job.wavefronts.clone(),
+            border_colors: dispatch.border_colors.clone(),
             collector: Collector::default(),
             is_stepped: false,
             residents: 0.into(),

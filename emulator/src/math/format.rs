@@ -62,11 +62,20 @@ impl ElementFormat {
     }
 
     /// Each component's dword, lowest bit in it, and width.
-    fn fields(self) -> impl Iterator<Item = (usize, u32, u32)> {
+    pub fn fields(self) -> impl Iterator<Item = (usize, u32, u32)> {
         self.widths.iter().scan(0, |low, &width| {
             *low += width;
             Some(((*low - width) as usize / 32, (*low - width) % 32, width))
         })
+    }
+
+    /// For each dword, the union of the `sets` of its components.
+    pub fn by_dword(self, sets: [u8; 4]) -> [u8; 4] {
+        let mut unions = [0; 4];
+        for (set, (dword, ..)) in sets.into_iter().zip(self.fields()) {
+            unions[dword] |= set;
+        }
+        unions
     }
 
     /// The components of an element. Those that it lacks are 0, 0, 0 and 1.
@@ -86,7 +95,8 @@ impl ElementFormat {
         element
     }
 
-    fn decode_one(self, bits: u32, width: u32) -> u32 {
+    /// The component in the lowest `width` bits.
+    pub fn decode_one(self, bits: u32, width: u32) -> u32 {
         let (unsigned, signed) = (extend(bits, width, false), extend(bits, width, true) as i32);
         let most = u32::MAX >> (32 - width);
         let value = match self.number {

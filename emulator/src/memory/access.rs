@@ -15,6 +15,7 @@ use crate::exec::rows::{Rows, Spare};
 use crate::exec::wave_sync::WaveSync;
 use crate::memory::Word;
 use crate::memory::transfer::{Action, Element, Mover, Shape, Transfer};
+use crate::texture::Textures;
 use wavestep_job::{Memory, Region};
 
 /// GDS, which is allocated when it is first used.
@@ -36,6 +37,8 @@ pub(crate) struct Context<'a> {
     pub touches: Option<Vec<Touch>>,
     /// The addresses of the texels that it has read, if the run is timed.
     pub texels: Option<Vec<u64>>,
+    pub textures: Textures<'a>,
+    pub border_colors: &'a [[u32; 4]],
 }
 
 impl<'a> Context<'a> {
@@ -47,6 +50,19 @@ impl<'a> Context<'a> {
             lds: vec![0; lds_bytes as usize / 4],
             touches: None,
             texels: launch.timer.map(|_| Vec::new()),
+            textures: Textures::default(),
+            border_colors: &launch.border_colors,
+        }
+    }
+
+    pub fn touch_count(&self) -> usize {
+        self.touches.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Sets [`Touch::converted`] in all but the `earlier` touches.
+    pub fn note_conversion(&mut self, earlier: usize, converted: [u8; 4]) {
+        for touch in self.touches.iter_mut().flatten().skip(earlier) {
+            touch.converted = Some(converted);
         }
     }
 }
@@ -70,6 +86,20 @@ pub(crate) struct Touch {
     pub lanes: u64,
     /// Bytes from the start of the space.
     pub offsets: Lanes,
+    /// For a store that converts: for each dword, a bit for each register of the data that goes into it.
+    pub converted: Option<[u8; 4]>,
+}
+
+impl Touch {
+    /// Whether the register at this position of the data goes into a dword of the element.
+    pub fn takes(&self, dword: usize, position: usize) -> bool {
+        let dword = self.element.first + dword;
+        match (self.action, self.converted) {
+            (_, Some(positions)) => positions[dword] >> position & 1 != 0,
+            (Action::Store, None) => position == dword,
+            _ => true,
+        }
+    }
 }
 
 /// Tests that an offset is aligned, and that an element there ends within a size.
@@ -153,6 +183,7 @@ impl<'a, 'm> Port<'a, 'm> {
                 element,
                 lanes,
                 offsets: offsets.clone(),
+                converted: None,
             });
         }
     }

@@ -4,6 +4,7 @@
 //! - [`node`] holds a CF instruction with its clause, which [`translate`] turns into steps once.
 //!   A clause is straight-line code, so PV, PS, AR and the LDS queue are all resolved there.
 //! - [`lower`] turns the steps of a hot clause into spans of host code.
+//! - [`images`] finds the textures, samplers and RATs that an instruction names.
 //! - [`control`] executes CF instructions on the control [`stack`].
 //! - [`timing`] describes instructions to the timing model.
 //! - [`worker`] runs wavefronts, one node at a time.
@@ -14,6 +15,7 @@
 mod check;
 mod control;
 mod effect;
+mod images;
 mod indexed;
 mod inspect;
 mod lower;

@@ -94,8 +94,11 @@ impl<'a> Recorder<'a> {
                 reads.extend(index_of(to, wave));
                 written = reached(to, wave);
             }
-            Effect::Steer(_, input, _) | Effect::Export { input, .. } | Effect::Sample(input) => {
+            Effect::Steer(_, input, _) | Effect::Export { input, .. } => {
                 reads.extend(row_of(input))
+            }
+            Effect::Sample(..) | Effect::Locate(..) => {
+                reads.extend(effect.place(Some(wave)).iter().map(|&row| (row, active)));
             }
             Effect::Memory { data, results } => {
                 reads.extend(data.iter().map(|&row| (row, active)));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use wavestep_isa::Chip;
 use wavestep_isa::r600::Channel;
+use wavestep_isa::texture::Texels;
 use wavestep_job::{Group, Queue, WaveInputs, whole_quads};
 
 use super::timing;
@@ -21,7 +22,8 @@ use crate::exec::scheduler::{Run, Scheduler};
 use crate::memory::Word;
 use crate::native::Host;
 use crate::{
-    Approximations, Dispatch, Error, FetchResource, FindingKind, GprChannel, ShaderState, Window,
+    Approximations, Dispatch, Error, FetchResource, FindingKind, GprChannel, RandomAccessTarget,
+    ShaderState, Window,
 };
 
 /// The fetch resources that are always bound.
@@ -37,7 +39,7 @@ pub(super) enum Resource {
     Unbound,
     Window(Window),
     Buffer(FetchResource),
-    /// The values that atomics on RAT 0 return.
+    /// The values that atomics on RATs return.
     Returned,
 }
 
@@ -77,9 +79,12 @@ impl AluConstants {
 /// What steps look up as they run.
 #[derive(Debug)]
 pub(super) struct Bound {
+    pub chip: Chip,
     pub constants: AluConstants,
     /// By number.
     pub resources: Vec<Resource>,
+    pub fetch_formats: Vec<(u8, Texels, [u8; 4])>,
+    pub targets: Vec<(u8, RandomAccessTarget)>,
     pub images: Vec<(u8, [u32; 8])>,
     pub samplers: Vec<(u8, [u32; 4])>,
     pub wavefronts: Arc<[WaveInputs]>,
@@ -96,6 +101,8 @@ pub(crate) struct Variant {
     pub(super) host: Option<Host>,
     /// Whether the launch leaves [`GLOBAL_RESOURCE`] as it is.
     pub(super) has_global_resource: bool,
+    /// A bit for each RAT whose elements are texels.
+    pub(super) typed_targets: u32,
     pub(super) is_stepped: bool,
     pub(super) is_draw: bool,
     /// The addresses from which slots count.
@@ -176,6 +183,7 @@ impl<'a> Setup<'a> {
                 portable: launch.options.portable,
                 host: Host::new(launch.options).filter(|_| !launch.is_stepped),
                 has_global_resource: matches!(resources[GLOBAL_RESOURCE], Resource::Window(it) if (it.start, it.end) == (Window::GLOBAL.start, Window::GLOBAL.end)),
+                typed_targets: typed_targets(state)?,
                 is_stepped: launch.is_stepped,
                 is_draw: launch.wavefronts.is_some(),
                 entry: dispatch.entry,
@@ -183,8 +191,11 @@ impl<'a> Setup<'a> {
             },
             lds_bytes: lds_bytes.next_multiple_of(chip.info().lds_granule),
             bound: Arc::new(Bound {
+                chip,
                 constants: AluConstants(buffers.chain([file]).collect()),
                 resources,
+                fetch_formats: state.fetch_formats.clone(),
+                targets: state.targets.clone(),
                 images: state.images.clone(),
                 samplers: state.samplers.clone(),
                 wavefronts: launch.wavefronts.clone().unwrap_or_default(),
@@ -193,6 +204,10 @@ impl<'a> Setup<'a> {
             state: state.clone(),
         };
         setup.check_given()?;
+        state
+            .fetch_formats
+            .iter()
+            .try_for_each(|it| check_buffer_format(it.1))?;
         Ok(setup)
     }
 
@@ -292,6 +307,9 @@ impl<'a> Setup<'a> {
         for row in self.input_rows() {
             **wave.rows.get_mut(row) = *given.next().unwrap_or(&[JUNK; LANES]);
         }
+        if !self.state.images.is_empty() {
+            rows::all_kept().for_each(|row| wave.rows.get_mut(row).fill(JUNK));
+        }
         let item = ids.of(group, index);
         for (id, row) in self.id_registers() {
             match item.get(id) {
@@ -321,6 +339,37 @@ impl<'a> Setup<'a> {
             }
         }
     }
+}
+
+fn check_buffer_format(texels: Texels) -> Result<(), Error> {
+    if texels.is_valid() && texels.block() == 1 && !matches!(texels.bytes(), 3 | 6) {
+        return Ok(());
+    }
+    Err(Error(format!("a buffer cannot have the format {texels:?}")))
+}
+
+/// Checks the RATs, and gives [`Variant::typed_targets`].
+fn typed_targets(state: &ShaderState) -> Result<u32, Error> {
+    let mut typed = 0;
+    for &(number, target) in &state.targets {
+        if let RandomAccessTarget::Buffer {
+            address, format, ..
+        } = target
+        {
+            let alignment = format.map_or(4, |it| it.0.bytes().min(4));
+            format.iter().try_for_each(|it| check_buffer_format(it.0))?;
+            if !address.is_multiple_of(alignment.into()) {
+                return Err(Error(format!(
+                    "RAT {number} is at {address:#x}, but must be at a multiple of {alignment}"
+                )));
+            } else if format.is_none() {
+                continue;
+            }
+        }
+        // Only an index reaches beyond the first sixteen.
+        typed |= 1 << number.min(31);
+    }
+    Ok(typed)
 }
 
 fn row_of(register: GprChannel) -> Row {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use wavestep_isa::r600::{Channel, Resources};
+use wavestep_isa::texture::Texels;
 
 /// One channel of a register, such as `T2.X`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,6 +38,22 @@ pub struct FetchResource {
     pub stride: u32,
 }
 
+/// What `MEM_RAT` instructions write. An access outside it is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RandomAccessTarget {
+    /// It is indexed in dwords, or in texels if it has a format.
+    Buffer {
+        /// Where it starts: a multiple of 4, or of a smaller texel's size.
+        address: u64,
+        /// Its size.
+        bytes: u32,
+        /// Its texels, and the channel that each of a register's selects.
+        format: Option<(Texels, [u8; 4])>,
+    },
+    /// The base level of the image with this descriptor. It is indexed by x, y, and z or the layer.
+    Image([u32; 8]),
+}
+
 /// Device memory that a vertex fetch reaches by 32-bit byte offsets.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
@@ -59,7 +76,7 @@ impl Window {
 /// What wavefronts start with on the R600 family. By default they may use every register.
 ///
 /// Outside a draw, `T0.XYZ` holds the work-item's id and `T1.XYZ` its group's. RAT 0 and fetch
-/// resource 1 are the first 4 GiB of memory.
+/// resource 1 are the first 4 GiB of memory, unless they are bound to something else.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ShaderState {
@@ -83,6 +100,10 @@ pub struct ShaderState {
     pub fetch_resources: Vec<(u8, FetchResource)>,
     /// More of them, which those override.
     pub windows: Vec<(u8, Window)>,
+    /// The formats of fetch resources by number, with their selects, for `USE_CONST_FIELDS`.
+    pub fetch_formats: Vec<(u8, Texels, [u8; 4])>,
+    /// Random-access targets by number.
+    pub targets: Vec<(u8, RandomAccessTarget)>,
     /// Textures by number, as the words of their descriptors.
     pub images: Vec<(u8, [u32; 8])>,
     /// Samplers likewise.
@@ -119,6 +140,8 @@ impl ShaderState {
             booleans: 0,
             fetch_resources: Vec::new(),
             windows: Vec::new(),
+            fetch_formats: Vec::new(),
+            targets: Vec::new(),
             images: Vec::new(),
             samplers: Vec::new(),
             fetch_shader: None,

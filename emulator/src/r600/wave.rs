@@ -10,7 +10,6 @@ use super::setup::Bound;
 use super::stack::{Disable, Stack};
 use crate::GprChannel;
 use crate::exec::exports::Exports;
-use crate::exec::lanes::Lanes;
 use crate::exec::rows::{Row, Rows, Spare, spare};
 use crate::exec::wave_sync::Ticket;
 
@@ -24,9 +23,11 @@ pub(super) const QUEUE_ENTRIES: usize = 64;
 pub(super) mod rows {
     use super::{CLAUSE_TEMPORARIES, Channel, GprChannel, QUEUE_ENTRIES, Row};
     use crate::Register;
+    use crate::r600::images::{GRADIENTS, OPERANDS};
 
     pub const TEMPORARIES: usize = 48;
-    const RESULTS: usize = TEMPORARIES;
+    const KEPT: usize = TEMPORARIES;
+    const RESULTS: usize = KEPT + OPERANDS - GRADIENTS;
     const ADDRESS: usize = RESULTS + 2 * 5;
     const QUEUE: usize = ADDRESS + 4;
     const CLAUSE_GPRS: usize = QUEUE + 2 * QUEUE_ENTRIES;
@@ -35,6 +36,15 @@ pub(super) mod rows {
     pub const fn temporary(index: usize) -> Row {
         assert!(index < TEMPORARIES);
         Row(index as u16)
+    }
+
+    /// A gradient or an offset, which one texture fetch keeps as an operand of later ones.
+    pub const fn kept(operand: usize) -> Row {
+        Row((KEPT + operand - GRADIENTS) as u16)
+    }
+
+    pub fn all_kept() -> impl Iterator<Item = Row> {
+        (GRADIENTS..OPERANDS).map(kept)
     }
 
     /// A slot's result before its modifiers, for the slot that is chained to it.
@@ -211,8 +221,6 @@ pub(super) struct Wave {
     pub lanes: u64,
     /// Instructions issued before the current piece.
     pub issued: u64,
-    /// What `SET_GRADIENTS_H` and `SET_GRADIENTS_V` have left.
-    pub gradients: [Lanes; 4],
     pub outputs: Exports,
     pub bound: Arc<Bound>,
 }
@@ -243,7 +251,6 @@ impl Wave {
             group_waves: 0,
             lanes: 0,
             issued: 0,
-            gradients: [const { Lanes::splat(0) }; 4],
             outputs: Exports::default(),
             bound,
         }

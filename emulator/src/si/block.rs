@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use wavestep_isa::si::{Encoding, Instruction, Opcode, Register, Trait, decode};
+use wavestep_isa::texture::Shape;
 
-use super::Variant;
 use super::check::{Segment, registers};
 use super::mode::Mode;
 use super::translate::{Branch, Constants, Translator};
 use super::wave::Step;
+use super::{Variant, image};
 use crate::FindingKind;
 use crate::device::code_cache::{Cache, Fetched, Fetcher};
 use crate::exec::problem::Problem;
@@ -32,6 +33,8 @@ pub(super) struct Decoded {
     pub address: u64,
     /// Bytes from the start of its section.
     pub offset: u64,
+    /// For an image instruction, the shape in its descriptor.
+    pub shape: Option<Shape>,
     pub reads: SmallVec<[Register; 8]>,
     pub writes: SmallVec<[Register; 4]>,
     /// Why this launch cannot run it, if it cannot.
@@ -130,10 +133,10 @@ pub(super) enum Unreadable {
     Words(u64, Box<Problem>),
 }
 
-/// By their address and the value of MODE.
-pub(crate) type Blocks = Cache<(Variant, u64, u32), Block>;
+/// By their address, the value of MODE, and the shape of their first instruction's image.
+pub(crate) type Blocks = Cache<(Variant, u64, u32, Option<Shape>), Block>;
 
-/// Instructions that run in order, under one MODE.
+/// Instructions that run in order, under one MODE. Only the first can be an image instruction.
 #[derive(Default)]
 pub(crate) struct Block {
     pub(super) steps: Vec<Step>,
@@ -158,9 +161,10 @@ impl Block {
         code: &Fetcher<'_>,
         address: u64,
         mode: Mode,
+        shape: Option<Shape>,
         constants: &mut Constants,
     ) -> Result<Self, Unreadable> {
-        let read = |address| read(variant, address, code.fetch(address, 2));
+        let read = |address| read(variant, address, code.fetch(address, 2), shape);
         let longest = if variant.is_stepped { 1 } else { MAX_LENGTH };
         let mut sites = vec![read(address)?];
         // What cannot be read is reported when it is reached, as the start of the next block.
@@ -168,6 +172,7 @@ impl Block {
             && !last.ends_block()
             && sites.len() < longest
             && let Ok(next) = read(last.end())
+            && next.instruction.encoding() != Encoding::Mimg
         {
             sites.push(next);
         }
@@ -193,6 +198,11 @@ impl Block {
         Ok(block)
     }
 
+    /// The registers of the descriptor, if it starts with an image instruction.
+    pub(super) fn descriptor(&self) -> Option<Register> {
+        image::descriptor(&self.sites.first()?.0.instruction)
+    }
+
     /// The position of the instruction that a step belongs to.
     pub(super) fn owner(&self, step: usize) -> usize {
         self.sites.partition_point(|(_, steps)| steps.end <= step)
@@ -204,6 +214,7 @@ pub(super) fn read(
     variant: &Variant,
     address: u64,
     fetched: Option<Fetched>,
+    shape: Option<Shape>,
 ) -> Result<Site, Unreadable> {
     let (offset, words) = fetched.ok_or(Unreadable::NoCode)?;
     let instruction = decode(&words, variant.chip).map_err(|error| {
@@ -211,22 +222,22 @@ pub(super) fn read(
         let problem = Problem::new(FindingKind::IllegalInstruction, predicate);
         Unreadable::Words(offset, problem)
     })?;
-    Ok(Site(Arc::new(Decoded {
-        address,
-        offset,
-        reads: instruction.reads(),
-        writes: instruction.writes(),
-        refusal: refusal(variant, &instruction),
-        instruction,
-    })))
-}
-
-fn refusal(variant: &Variant, instruction: &Instruction) -> Option<Box<Problem>> {
-    match instruction.check(variant.chip) {
-        Ok(()) => registers::undeclared(instruction, variant.declared),
+    let (mut reads, writes) = (instruction.reads(), instruction.writes());
+    image::correct_reads(&instruction, shape, &mut reads);
+    let refusal = match instruction.check(variant.chip) {
+        Ok(()) => registers::undeclared(writes.iter().chain(&reads).copied(), variant.declared),
         Err(error) => Some(Problem::new(
             FindingKind::IllegalInstruction,
             format!("cannot run: {error}"),
         )),
-    }
+    };
+    Ok(Site(Arc::new(Decoded {
+        instruction,
+        address,
+        offset,
+        shape,
+        reads,
+        writes,
+        refusal,
+    })))
 }

@@ -87,7 +87,10 @@ impl<'a> Executor<'a> {
             return;
         };
         let (block, chain) = paths.block_and_chain(to);
-        if let Some(routine) = block.plan.routine() {
+        // Host code would not look at the shape that an image instruction is translated for.
+        if let Some(routine) = block.plan.routine()
+            && block.descriptor().is_none()
+        {
             let is_taken = block.sites[0].0.address != end;
             self.code
                 .borrow()

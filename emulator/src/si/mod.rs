@@ -3,6 +3,7 @@
 //! - [`setup`] turns a dispatch into each wavefront's first registers.
 //! - [`block`] decodes straight-line code once, and [`translate`] turns each instruction into
 //!   steps: closures with their operands, float mode and host instruction set already chosen.
+//! - [`image`] says which VGPRs an image instruction reads, which depends on its descriptor.
 //! - [`lower`] turns those of a hot block into spans of host code.
 //! - [`path`] settles the checks that depend only on the route through the code, once for each
 //!   route.
@@ -15,6 +16,7 @@ mod access;
 mod block;
 mod check;
 mod executor;
+mod image;
 mod inspect;
 mod lower;
 mod mode;

@@ -10,12 +10,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wavestep_isa::si::Opcode;
+use wavestep_isa::texture::{Image, Shape};
 
 use super::Setup;
 use super::block::{Block, Unreadable};
 use super::check::{History, Lookahead, Suspect};
 use super::mode::Mode;
-use super::wave::Wave;
+use super::wave::{Slot, Wave};
 use crate::device::code_cache::CodeCache;
 use crate::native::Chain;
 
@@ -29,6 +30,8 @@ pub(super) struct VisitId(pub usize);
 struct Start {
     address: u64,
     mode: Mode,
+    /// For an image instruction: its descriptor, and the shape in that.
+    image: Option<(Slot, Option<Shape>)>,
 }
 
 /// A block, entered with one history.
@@ -90,28 +93,40 @@ impl<'a> Paths<'a> {
     /// Where `wave` goes after the visit `from`, if one has gone there before.
     #[inline(always)]
     pub fn follow(&self, from: VisitId, wave: &Wave) -> Option<VisitId> {
-        let start = Self::start(wave);
         let mut links = self.visits[from.0].next.iter().flatten();
-        links.find_map(|&(known, id)| (known == start).then_some(id))
+        links.find_map(|&(start, id)| {
+            let is_same = (start.address, start.mode) == (wave.pc, wave.mode.semantic())
+                && (start.image).is_none_or(|(slot, shape)| self.shape(wave, slot) == shape);
+            is_same.then_some(id)
+        })
     }
 
-    #[inline(always)]
-    fn start(wave: &Wave) -> Start {
-        Start {
+    fn shape(&self, wave: &Wave, descriptor: Slot) -> Option<Shape> {
+        Image::shape_of(&wave.scalars.quad(descriptor), self.setup.variant.chip)
+    }
+
+    fn start(&mut self, wave: &Wave) -> Result<Start, Unreadable> {
+        let mut start = Start {
             address: wave.pc,
             mode: wave.mode.semantic(),
+            image: None,
+        };
+        if let Some(descriptor) = self.block(start)?.descriptor() {
+            let slot = self.setup.variant.declared.slot(descriptor.index);
+            start.image = Some((slot, self.shape(wave, slot)));
         }
+        Ok(start)
     }
 
     /// Finds or makes the visit that follows `from`, and links the two.
     pub fn extend(&mut self, from: VisitId, wave: &Wave) -> Result<VisitId, Unreadable> {
-        let start = Self::start(wave);
         let last = self.visit(from).block.sites.last();
         let refetches =
             last.is_some_and(|it| it.0.opcode() == Opcode::SIcacheInv) && self.has_writable_code();
         if refetches {
             self.refetch();
         }
+        let start = self.start(wave)?;
         let key = (start, Rc::clone(&self.visit(from).after));
         let id = match self.known.get(&key) {
             Some(&id) => id,
@@ -154,27 +169,30 @@ impl<'a> Paths<'a> {
         VisitId(self.visits.len() - 1)
     }
 
+    fn block(&mut self, start: Start) -> Result<Arc<Block>, Unreadable> {
+        if let Some(block) = self.blocks.get(&start) {
+            return Ok(Arc::clone(block));
+        }
+        let Setup {
+            variant, launch, ..
+        } = self.setup;
+        let shape = start.image.and_then(|it| it.1);
+        let block = self.code.borrow_mut().si.get(
+            (*variant, start.address, start.mode.0, shape),
+            &launch.memory,
+            |_| true,
+            |code, constants| {
+                Block::new(variant, code, start.address, start.mode, shape, constants)
+            },
+        )?;
+        self.has_early_barrier =
+            self.has_early_barrier || self.lookahead.finds_early_barrier(self.setup, &block);
+        self.may_poll |= block.may_poll;
+        Ok(Arc::clone(self.blocks.entry(start).or_insert(block)))
+    }
+
     fn examine(&mut self, start: Start, mut history: History) -> Result<Visit, Unreadable> {
-        let block = match self.blocks.get(&start) {
-            Some(block) => Arc::clone(block),
-            None => {
-                let Setup {
-                    variant, launch, ..
-                } = self.setup;
-                let block = self.code.borrow_mut().si.get(
-                    (*variant, start.address, start.mode.0),
-                    &launch.memory,
-                    |_| true,
-                    |code, constants| {
-                        Block::new(variant, code, start.address, start.mode, constants)
-                    },
-                )?;
-                self.has_early_barrier = self.has_early_barrier
-                    || self.lookahead.finds_early_barrier(self.setup, &block);
-                self.may_poll |= block.may_poll;
-                Arc::clone(self.blocks.entry(start).or_insert(block))
-            }
-        };
+        let block = self.block(start)?;
         let mut suspects = Vec::new();
         for (position, (site, _)) in block.sites.iter().enumerate() {
             let found = history.issue(&self.setup.variant, site, start.mode);

@@ -10,7 +10,7 @@ use crate::exec::wave_sync::Ticket;
 use crate::math::Value;
 
 /// A place in [`Scalars`]. Most are the hardware's operand numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot(pub u8);
 
 impl Slot {

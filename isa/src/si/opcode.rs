@@ -297,6 +297,28 @@ pub enum Trait {
     Src2(u8),
     /// Returns four dwords whatever `dmask` says.
     Gather,
+    /// Moves texels with no conversion.
+    Packed,
+    /// Gives an image's size.
+    Size,
+    /// Gives the level of detail that a sample would use.
+    QueryLod,
+    /// Takes a level, or a level of detail.
+    Level,
+    /// Samples with a level of detail of zero.
+    LevelZero,
+    /// Takes a bias of the level of detail.
+    Bias,
+    /// Takes the derivatives of its coordinates.
+    Gradients,
+    /// Uses those of the quad's first lane.
+    Coarse,
+    /// Takes the least level of detail.
+    Clamp,
+    /// Takes a reference to compare texels with.
+    Compare,
+    /// Takes offsets in texels.
+    Offset,
     /// Is slower than its operands suggest.
     Rate(Rate),
     /// LLVM 19 does not know it.

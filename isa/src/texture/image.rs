@@ -8,7 +8,7 @@ pub(super) const ADDRESS_UNIT: u64 = 256;
 const ROW_ELEMENTS: u32 = 64;
 
 /// The shape of an image, in the order of both families' numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// A row.
     D1,

@@ -104,6 +104,7 @@ fn byte_stores(touch: &Touch, masks: &Lanes) -> Vec<Touch> {
         element: Element::whole(1),
         lanes: touch.lanes & mask_of(|lane| masks[lane] >> (8 * byte) & 0xff != 0),
         offsets: Lanes::from_fn(|lane| touch.offsets[lane].wrapping_add(byte)),
+        converted: None,
     };
     (0..4).map(byte).collect()
 }

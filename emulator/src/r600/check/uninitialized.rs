@@ -64,8 +64,12 @@ impl Summary {
                 self.footprint.write(target.row.0.into(), false);
             }
             Effect::Gather(..) | Effect::Scatter(..) => self.is_irregular = true,
-            Effect::Steer(_, input, _) | Effect::Export { input, .. } | Effect::Sample(input) => {
-                read(input)
+            Effect::Steer(_, input, _) | Effect::Export { input, .. } => read(input),
+            Effect::Sample(..) | Effect::Locate(..) => {
+                effect
+                    .place(None)
+                    .iter()
+                    .for_each(|&row| read(&Input::Row(row)));
             }
             Effect::Memory { data, results } => {
                 data.iter().for_each(|&row| read(&Input::Row(row)));
@@ -99,8 +103,9 @@ pub(in crate::r600) struct Uninitialized<'a> {
 impl<'a> Uninitialized<'a> {
     pub fn new(setup: &Setup<'a>) -> Self {
         let mut excuses = Excuses::new(&setup.launch);
-        // Other checks report a read of anything but a register before its write.
+        // Other checks report a read of anything else before its write.
         let others = (0..rows::gpr(0, Channel::X).0).map(Row);
+        let others = others.filter(|&row| rows::all_kept().all(|kept| kept != row));
         let written = others.chain(setup.initialized());
         let count = rows::gpr(setup.variant.gprs, Channel::X).0.into();
         let mut unwritten = Unwritten::all_but(count, written.map(|row| row.0.into()));
@@ -193,10 +198,19 @@ impl<'a> Uninitialized<'a> {
                     each_lane(active & wave.stack.valid & shadows.lanes(row) & !excused).next()?;
                 return Some(shadows.problem("exports", row, lane));
             }
-            &Effect::Sample(Input::Row(row)) => {
-                shadows.sampled = Some((active & shadows.lanes(row), shadows.origin(site, row)));
+            Effect::Sample(..) => {
+                let rows = effect.place(Some(wave));
+                let lanes = active & rows.iter().fold(0, |all, &it| all | shadows.lanes(it));
+                let culprit = rows.into_iter().find(|&it| lanes & shadows.lanes(it) != 0);
+                shadows.sampled = culprit.map(|row| (lanes, shadows.origin(site, row)));
             }
-            Effect::Steer(..) | Effect::Export { .. } | Effect::Sample(_) | Effect::Issue(_) => {}
+            Effect::Locate(..) => {
+                return effect.place(Some(wave)).into_iter().find_map(|row| {
+                    let lane = each_lane(active & shadows.lanes(row)).next()?;
+                    Some(shadows.problem("takes an address from", row, lane))
+                });
+            }
+            Effect::Steer(..) | Effect::Export { .. } | Effect::Issue(_) => {}
             Effect::Memory { data, results } => {
                 let sampled = shadows.sampled.take();
                 for row in results {
@@ -264,11 +278,14 @@ impl<'a> Uninitialized<'a> {
         let replaces = matches!(touch.action, Action::Store | Action::Atomic(AtomicOp::Swap));
         let (bytes, mut problem) = (touch.element.bytes.min(4), None);
         for lane in each_lane(touch.lanes) {
-            let of = |row: Row| extend(shadows.undefined(row, lane), 8 * bytes, false);
-            let sources: [_; 4] = std::array::from_fn(|dword| match touch.action {
-                _ if dword >= touch.element.dwords() => None,
-                Action::Store => data.get(touch.element.first + dword).copied(),
-                _ => data.iter().copied().find(|&row| of(row) != 0),
+            let of = |row: Row| match shadows.undefined(row, lane) {
+                1.. if touch.converted.is_some() => extend(u32::MAX, 8 * bytes, false),
+                bits => extend(bits, 8 * bytes, false),
+            };
+            let sources: [_; 4] = std::array::from_fn(|dword| {
+                let is_stored = |at| dword < touch.element.dwords() && touch.takes(dword, at);
+                let taken = (0..data.len()).filter(|&at| is_stored(at));
+                taken.map(|at| data[at]).find(|&row| of(row) != 0)
             });
             let undefined = sources.map(|it| it.map_or(0, of));
             let bad = self.excuses.first_bad_dword(touch, lane, undefined);

@@ -1,25 +1,24 @@
 //! Fetch clauses, and vertex fetches, which are also how a kernel loads.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use wavestep_isa::r600::{
     BufferIndex, Channel, DataFormat, Fetch, FetchClause, Format, Gpr, Select, VertexFetch,
     VertexOp,
 };
 
 use super::formats::Layout;
-use super::{Translation, Translator, UNDEFINED, Unsupported, buffer_number, illegal_clause};
-use crate::Window;
-use crate::exec::lanes::{Lanes, all_of, each_lane, first_lane};
-use crate::exec::problem::{Problem, Verdict};
+use super::load::{Load, unbound};
+use super::{Translation, Translator, UNDEFINED, Unsupported, illegal_clause};
+use crate::exec::lanes::{Lanes, each_lane};
+use crate::exec::problem::Problem;
 use crate::exec::rows::{Input, Row};
-use crate::memory::access::{Fits, Port};
 use crate::memory::transfer::{Action, Element, Transfer};
 use crate::r600::effect::Effect;
 use crate::r600::lower::Meaning;
 use crate::r600::node::{Instruction, Site};
 use crate::r600::setup::{GLOBAL_RESOURCE, Resource};
-use crate::r600::wave::{Mask, Target, Wave};
-use crate::{FetchResource, FindingKind, GprChannel};
+use crate::r600::wave::{Mask, Target};
+use crate::{FindingKind, GprChannel, texel};
 
 impl Translator<'_> {
     pub(super) fn fetch_clause(&mut self, clause: &FetchClause) -> Translation {
@@ -103,9 +102,7 @@ impl Translator<'_> {
         } else if fetch.structured != 0 || fetch.to_lds {
             return Err(UNDEFINED.into());
         } else if fetch.use_const_fields {
-            return Err(
-                Unsupported("it takes its format from the resource, which has none").into(),
-            );
+            return self.formatted_fetch(fetch);
         }
         let layout = Layout::new(fetch.format)?;
         let parts = layout.parts(fetch.dst_swizzle);
@@ -135,29 +132,8 @@ impl Translator<'_> {
         self.vectorized(
             #[inline(always)]
             move |wave, context| {
-                let number = buffer_number(buffer, buffer_index, wave);
-                let lanes = wave.masks[Mask::Active];
-                let warning = match wave
-                    .bound
-                    .resources
-                    .get(number as usize)
-                    .unwrap_or(&Resource::Unbound)
-                {
-                    Resource::Window(window) => {
-                        let mut port =
-                            Port::new(&load.transfer, &wave.rows, &mut wave.results, context);
-                        load.read_window(&mut port, window, &wave.rows[index], lanes)?;
-                        port.finish()
-                    }
-                    Resource::Buffer(buffer) => {
-                        let mut port =
-                            Port::new(&load.transfer, &wave.rows, &mut wave.results, context);
-                        load.read_buffer(&mut port, buffer, &wave.rows[index], lanes)?;
-                        port.finish()
-                    }
-                    Resource::Returned => load.returned(wave, index, lanes)?,
-                    Resource::Unbound => return Err(unbound(number)),
-                };
+                let number = wave.indexed(buffer, buffer_index);
+                let warning = load.run(number, index, wave, context)?;
                 for (&row, result) in rows.iter().zip(&mut wave.results) {
                     wave.rows.replace(row, result);
                 }
@@ -172,11 +148,49 @@ impl Translator<'_> {
         self.deliver(&layout, &loaded, fetch.dst, fetch.dst_swizzle)
     }
 
+    /// With `USE_CONST_FIELDS`, the format and the selects are the resource's.
+    fn formatted_fetch(&mut self, fetch: &VertexFetch) -> Translation {
+        let index = self.read_gpr(fetch.src, fetch.src_channel)?;
+        self.declare_address(&Input::Row(index), Mask::Active);
+        let fetch = *fetch;
+        self.add(Box::new(move |wave, context| {
+            let number = wave.indexed(fetch.buffer, fetch.buffer_index);
+            let mut formats = wave.bound.fetch_formats.iter();
+            let &(_, texels, select) = (formats.rfind(|it| u32::from(it.0) == number)).ok_or(
+                Unsupported("it takes its format from the resource, which has none"),
+            )?;
+            let load = Load {
+                transfer: Transfer::new(Action::Load { signed: false }, &[]),
+                offset: fetch.offset.into(),
+                has_stride: !fetch.no_stride,
+                parts: smallvec![(Element::whole(texels.bytes()), 0)],
+            };
+            let warning = load.run(number, index, wave, context)?;
+            let one = texel::one(texels);
+            for lane in each_lane(wave.masks[Mask::Active]) {
+                let channels = texel::unpack(texels, wave.results.each_ref().map(|it| it[lane]));
+                let channels = texel::select(channels, select, one);
+                for (result, select) in wave.results.iter_mut().zip(fetch.dst_swizzle) {
+                    result[lane] = match select.channel() {
+                        Some(channel) => channels[channel.index()],
+                        None => one * u32::from(select == Select::One),
+                    };
+                }
+            }
+            warning
+        }));
+        let in_place = |at: usize| match fetch.dst_swizzle[at] {
+            Select::Mask => Select::Mask,
+            _ => Select::XYZW[at],
+        };
+        self.deliver_results(fetch.dst, std::array::from_fn(in_place))
+    }
+
     /// `GET_BUFFER_RESINFO` counts a resource's elements.
     fn buffer_size(&mut self, fetch: &VertexFetch) -> Translation {
         let (buffer, buffer_index) = (fetch.buffer, fetch.buffer_index);
         let count = self.state(move |wave| {
-            let number = buffer_number(buffer, buffer_index, wave);
+            let number = wave.indexed(buffer, buffer_index);
             Ok(Lanes::splat(
                 match wave.bound.resources.get(number as usize) {
                     Some(Resource::Buffer(it)) => it.bytes / it.stride.max(1),
@@ -227,147 +241,4 @@ impl Translator<'_> {
         }
         Ok(())
     }
-}
-
-/// What a vertex fetch reads, wherever its resource is.
-struct Load {
-    transfer: Transfer,
-    offset: u32,
-    has_stride: bool,
-    parts: SmallVec<[(Element, u32); 3]>,
-}
-
-impl Load {
-    #[inline(always)]
-    fn read_window(
-        &self,
-        port: &mut Port<'_, '_>,
-        window: &Window,
-        index: &Lanes,
-        lanes: u64,
-    ) -> Verdict {
-        let index = if self.has_stride { index } else { Lanes::ZERO };
-        for &(element, offset) in &self.parts {
-            window.access(port, index, self.offset + offset, lanes, element)?;
-        }
-        Ok(())
-    }
-
-    /// An element that is not all within the buffer reads as zeros.
-    #[inline(never)]
-    fn read_buffer(
-        &self,
-        port: &mut Port<'_, '_>,
-        buffer: &FetchResource,
-        index: &Lanes,
-        lanes: u64,
-    ) -> Verdict {
-        let stride = u64::from(buffer.stride) * u64::from(self.has_stride);
-        let bytes: u32 = self.parts.iter().map(|(element, _)| element.bytes).sum();
-        for lane in each_lane(lanes) {
-            let start = u64::from(index[lane]) * stride + u64::from(self.offset);
-            for &(element, offset) in &self.parts {
-                if start + u64::from(bytes) > buffer.bytes.into() {
-                    port.mover.drop_lanes(1 << lane, element);
-                    continue;
-                }
-                let address = buffer.address.wrapping_add(start + u64::from(offset));
-                let address = port.align(address, element.bytes.min(4), lane);
-                port.device_lane(address, lane, element)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reads back what atomics returned. The inner verdict is a warning.
-    #[inline(never)]
-    fn returned(&self, wave: &mut Wave, index: Row, lanes: u64) -> Translation<Verdict> {
-        if self.offset != 0
-            || !self.has_stride
-            || !matches!(self.parts[..], [(Element { bytes: 4, .. }, _)])
-        {
-            return Err(
-                Unsupported("it reads the return buffer as other than single dwords").into(),
-            );
-        }
-        let (first, size) = (wave.first_returned(), wave.returned.words.len());
-        let mut offsets = Lanes::splat(0);
-        for lane in each_lane(lanes) {
-            let slot = wave.rows[index][lane];
-            let Some(&value) = wave.returned.words.get(slot.wrapping_sub(first) as usize) else {
-                let predicate = format!(
-                    "reads dword {slot} of the return buffer, but this wavefront's {size} start at \
-                     {first}; use (SE_ID * 256 + HW_WAVE_ID) * {size} + the lane"
-                );
-                return Err(Problem::new(FindingKind::OutOfBounds, predicate).lane(lane));
-            };
-            (wave.results[0][lane], offsets[lane]) = (value, 4 * (slot - first));
-        }
-        Ok((wave.returned).check_read(&offsets, lanes, &wave.writes, "the return buffer"))
-    }
-}
-
-impl Window {
-    /// Accesses an element at each lane's byte `within` plus `offset`. The sum has 32 bits.
-    #[inline(always)]
-    pub(super) fn access(
-        &self,
-        port: &mut Port<'_, '_>,
-        within: &Lanes,
-        offset: u32,
-        lanes: u64,
-        element: Element,
-    ) -> Verdict {
-        let alignment = element.bytes.min(4);
-        let first = self.start + u64::from(within[first_lane(lanes)].wrapping_add(offset));
-        if let Some(region) = port.region_for(first)
-            && region.address >= self.start
-            && region.end() <= self.end
-            && let Some(fits) = Fits::new(region.bytes, element.bytes, alignment)
-        {
-            let added = offset.wrapping_sub((region.address - self.start) as u32);
-            let offsets = Lanes::from_fn(
-                #[inline(always)]
-                |lane| within[lane].wrapping_add(added),
-            );
-            if all_of(
-                lanes,
-                #[inline(always)]
-                |lane| fits.test(offsets[lane]),
-            ) {
-                port.device_wave(region, &offsets, lanes, element);
-                return Ok(());
-            }
-        }
-        self.lane_by_lane(port, within, offset, lanes, element)
-    }
-
-    #[inline(never)]
-    fn lane_by_lane(
-        &self,
-        port: &mut Port<'_, '_>,
-        within: &Lanes,
-        offset: u32,
-        lanes: u64,
-        element: Element,
-    ) -> Verdict {
-        each_lane(lanes).try_for_each(|lane| {
-            let at = within[lane].wrapping_add(offset);
-            let address = port.align(self.start + u64::from(at), element.bytes.min(4), lane);
-            if address >= self.end {
-                let predicate = format!(
-                    "reads byte {at:#x} of {}, which ends before that",
-                    self.name
-                );
-                return Err(Problem::new(FindingKind::OutOfBounds, predicate).lane(lane));
-            }
-            port.device_lane(address, lane, element)
-        })
-    }
-}
-
-#[cold]
-fn unbound(number: u32) -> Box<Problem> {
-    let predicate = format!("reads fetch resource {number}, which the launch does not bind");
-    Problem::new(FindingKind::OutOfBounds, predicate)
 }

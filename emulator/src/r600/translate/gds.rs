@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wavestep_isa::r600::{Channel, Gds, GdsOp, GdsRelative, Gpr, Select};
 
 use super::lds::{Part, parts};
-use super::{GRAPHICS, SHARED, Translation, Translator, Unsupported, buffer_number};
+use super::{GRAPHICS, SHARED, Translation, Translator, Unsupported};
 use crate::FindingKind;
 use crate::exec::lanes::{Lanes, each_lane, first_lane};
 use crate::exec::rows::{Input, Row};
@@ -75,7 +75,7 @@ impl Translator<'_> {
             let active = wave.masks[Mask::Active];
             let first = first_lane(active);
             // Mesa keeps append counters in the first dwords.
-            let counter = u32::from(it.alloc_consume) * buffer_number(it.uav, it.uav_index, wave);
+            let counter = u32::from(it.alloc_consume) * wave.indexed(it.uav, it.uav_index);
             let words = gds(context.gds);
             let mut port = Port::new(&transfer, &wave.rows, &mut wave.results, context);
             for lane in each_lane(if it.broadcast { 1 << first } else { active }) {

@@ -1,21 +1,19 @@
-//! Interpolation, exports, texture fetches and the fetch shader.
+//! Interpolation, exports and the fetch shader.
 
-use smallvec::{SmallVec, smallvec};
 use wavestep_isa::r600::{
     Alu, AluOp, BankSwizzle, Cf, Channel, ControlOp, Export, ExportKind, ExportOp, Gpr, Operand,
-    Select, TextureFetch, TextureOp,
+    Select,
 };
 
 use super::{NO_DRAW, Translation, Translator, Unsupported, illegal_clause};
 use crate::FindingKind;
 use crate::exec::exports;
-use crate::exec::lanes::{LANES, Lanes};
+use crate::exec::lanes::Lanes;
 use crate::exec::problem::Problem;
 use crate::exec::rows::{Input, Row};
 use crate::r600::effect::Effect;
 use crate::r600::node::{Instruction, Site};
 use crate::r600::wave::{Mask, Target};
-use crate::texture::{self, Lod, Request, Sample, gradient};
 
 /// The most CF instructions in a fetch shader.
 const FETCH_SHADER_LENGTH: u32 = 256;
@@ -97,7 +95,11 @@ impl Translator<'_> {
     }
 
     /// A register's channels as `swizzle` orders them. A masked one is `None`.
-    fn swizzled(&mut self, gpr: Gpr, swizzle: [Select; 4]) -> Translation<[Option<Input>; 4]> {
+    pub(super) fn swizzled(
+        &mut self,
+        gpr: Gpr,
+        swizzle: [Select; 4],
+    ) -> Translation<[Option<Input>; 4]> {
         let mut inputs = [const { None }; 4];
         for (input, select) in inputs.iter_mut().zip(swizzle) {
             *input = match (select, select.channel()) {
@@ -146,115 +148,6 @@ impl Translator<'_> {
             wave.outputs.is_done |= is_last;
             Ok(())
         });
-        Ok(())
-    }
-
-    pub(super) fn texture_fetch(&mut self, fetch: &TextureFetch) -> Translation {
-        use TextureOp::*;
-        let zero = self.constants.input(0);
-        let sources = self.swizzled(fetch.src, fetch.src_swizzle)?;
-        let sources = sources.map(|input| input.unwrap_or(zero.clone()));
-        match fetch.op {
-            _ if fetch.alt_const || fetch.lod_bias != 0 => {
-                return Err(Unsupported("it has `ALT_CONST` or a bias of its own").into());
-            }
-            SetGradientsH | SetGradientsV => {
-                let first = if fetch.op == SetGradientsH { 0 } else { 2 };
-                self.plain(move |wave| {
-                    for (kept, source) in wave.gradients[first..].iter_mut().zip(&sources[..2]) {
-                        kept.clone_from(source.lanes(&wave.rows));
-                    }
-                    Ok(())
-                });
-                return Ok(());
-            }
-            GetGradientsH | GetGradientsV => {
-                let (is_vertical, is_fine) = (fetch.op == GetGradientsV, fetch.modifier == 1);
-                self.plain(move |wave| {
-                    for (result, source) in wave.results.iter_mut().zip(&sources) {
-                        let row = source.lanes(&wave.rows);
-                        result.set(|lane| {
-                            gradient(row, lane % LANES, is_vertical, is_fine).to_bits()
-                        });
-                    }
-                    Ok(())
-                });
-            }
-            Ld | GetTextureResinfo | Sample | SampleL | SampleLb | SampleLz | SampleG => {
-                self.declare(Effect::Sample(sources[0].clone()));
-                self.texture_unit(*fetch, sources)?
-            }
-            _ => {
-                return Err(Unsupported(
-                    "it compares, gathers or offsets texels, or queries their level",
-                )
-                .into());
-            }
-        }
-        let loaded: SmallVec<[Row; 4]> = (0..4).map(|_| self.temporary()).collect();
-        let rows = loaded.clone();
-        self.plain(move |wave| {
-            for (&row, result) in rows.iter().zip(&mut wave.results) {
-                wave.rows.replace(row, result);
-            }
-            Ok(())
-        });
-        self.declare(Effect::Memory {
-            data: smallvec![],
-            results: loaded.clone(),
-        });
-        self.deliver(
-            &super::formats::Layout::FLOATS,
-            &loaded,
-            fetch.dst,
-            fetch.dst_swizzle,
-        )
-    }
-
-    fn texture_unit(&mut self, fetch: TextureFetch, sources: [Input; 4]) -> Translation {
-        let chip = self.variant.chip;
-        if (fetch.resource_index, fetch.sampler_index) != Default::default() {
-            return Err(Unsupported("it indexes its texture or sampler").into());
-        }
-        let unbound = |what: &str, number: u8| {
-            let predicate = format!("uses {what} {number}, which the launch does not bind");
-            Problem::new(FindingKind::OutOfBounds, predicate)
-        };
-        self.add(Box::new(move |wave, context| {
-            let image = wave.bound.images.iter().rfind(|it| it.0 == fetch.resource);
-            let image = image.ok_or_else(|| unbound("texture", fetch.resource))?.1;
-            let sampler = match wave.bound.samplers.iter().rfind(|it| it.0 == fetch.sampler) {
-                Some(&(_, words)) => words,
-                None if matches!(fetch.op, TextureOp::Ld | TextureOp::GetTextureResinfo) => [0; 4],
-                None => return Err(unbound("sampler", fetch.sampler)),
-            };
-            let [x, y, _, w] = sources.each_ref().map(|source| source.lanes(&wave.rows));
-            let sample = |detail| {
-                Request::Sample(Sample {
-                    sampler,
-                    place: [x, y],
-                    normalized: [fetch.normalized[0], fetch.normalized[1]],
-                    offsets: [0, 1].map(|axis| f32::from(fetch.offsets[axis]) / 2.0),
-                    detail,
-                })
-            };
-            let moved = [(x, 0), (y, 1)].map(|(row, axis)| {
-                Lanes::from_fn(|lane| {
-                    row[lane].wrapping_add_signed((fetch.offsets[axis] / 2).into())
-                })
-            });
-            let request = match fetch.op {
-                TextureOp::GetTextureResinfo => Request::Size(x),
-                TextureOp::Ld => Request::Load([&moved[0], &moved[1], w]),
-                TextureOp::Sample => sample(Lod::Quad(Lanes::ZERO)),
-                TextureOp::SampleLb => sample(Lod::Quad(w)),
-                TextureOp::SampleLz => sample(Lod::Given(Lanes::ZERO)),
-                TextureOp::SampleL => sample(Lod::Given(w)),
-                _ => sample(Lod::Gradients(wave.gradients.each_ref())),
-            };
-            let lanes = wave.masks[Mask::Active];
-            texture::serve((chip, context), &image, request, lanes, &mut wave.results)
-        }));
         Ok(())
     }
 }

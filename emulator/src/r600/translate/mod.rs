@@ -15,13 +15,16 @@ mod group;
 mod hazards;
 mod lanewise;
 mod lds;
+mod load;
 mod operands;
 mod rat;
 mod rules;
 mod scratch;
+mod targets;
+mod texture;
 
 use rustc_hash::FxHashSet;
-use wavestep_isa::r600::{BufferIndex, Cf, Channel, ControlOp, Fetch, Gpr, MemoryWriteOp};
+use wavestep_isa::r600::{Cf, Channel, ControlOp, Fetch, Gpr, MemoryWriteOp};
 
 use super::Variant;
 use super::effect::Effect;
@@ -279,16 +282,6 @@ impl<'a> Translator<'a> {
         }
         Ok(())
     }
-}
-
-/// `number` plus the CF index register that `index` names.
-#[inline(always)]
-fn buffer_number(number: u8, index: BufferIndex, wave: &Wave) -> u32 {
-    u32::from(number).saturating_add(match index {
-        BufferIndex::None => 0,
-        BufferIndex::Index0 => wave.cf_index[0],
-        BufferIndex::Index1 => wave.cf_index[1],
-    })
 }
 
 fn illegal_clause(predicate: String) -> Box<Problem> {

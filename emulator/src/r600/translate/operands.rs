@@ -7,7 +7,7 @@ use wavestep_isa::r600::{
 
 use super::hazards::Reference;
 use super::lanewise::Argument;
-use super::{SHARED, Translation, Translator, UNDEFINED, buffer_number};
+use super::{SHARED, Translation, Translator, UNDEFINED};
 use crate::exec::lanes::{Lanes, each_lane};
 use crate::exec::problem::Problem;
 use crate::exec::rows::{Input, JUNK, Row};
@@ -208,7 +208,7 @@ impl Translator<'_> {
             let space = if is_file {
                 ConstantSpace::File
             } else {
-                ConstantSpace::Buffer(buffer_number(bank, bank_index, wave))
+                ConstantSpace::Buffer(wave.indexed(bank, bank_index))
             };
             let mut values = index.plus(first.wrapping_add_signed(moved), wave)?;
             for lane in each_lane(wave.masks[lanes]) {

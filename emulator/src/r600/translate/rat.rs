@@ -1,13 +1,14 @@
-//! Stores and atomics on global memory, which is random-access target 0.
+//! Stores and atomics on random-access targets (RATs), of which the first is global memory.
 
 use smallvec::SmallVec;
 use wavestep_isa::Generation;
 use wavestep_isa::r600::RatOp::{self, *};
-use wavestep_isa::r600::{Channel, Gpr, Rat, RatPath};
+use wavestep_isa::r600::{BufferIndex, Channel, Gpr, Rat, RatPath};
 use wavestep_isa::si::AtomicOp;
 
 use super::scratch::later;
-use super::{Translation, Translator, UNDEFINED, buffer_number};
+use super::targets::RatAccess;
+use super::{Translation, Translator, UNDEFINED};
 use crate::FindingKind;
 use crate::Window;
 use crate::exec::lanes::{Lanes, all_of, each_lane};
@@ -79,14 +80,11 @@ impl Translator<'_> {
         if let Some(rule) = broken_rule(rat) {
             return Err(Problem::new(FindingKind::IllegalInstruction, rule));
         }
-        let (id, id_index) = (rat.id, rat.id_index);
+        let target = (rat.id, rat.id_index);
         let is_marked = rat.access.acknowledge && rat.flags.mark;
         self.plain(move |wave| {
             wave.writes.issue(is_marked);
-            match buffer_number(id, id_index, wave) {
-                0 => Ok(()),
-                number => Err(unbound(number)),
-            }
+            wave.target(target).map(drop)
         });
         (0..rat.transfer.burst).try_for_each(|element| self.rat_element(rat, element))
     }
@@ -98,12 +96,18 @@ impl Translator<'_> {
         let element_bytes = 4 * u32::from(rat.transfer.element_dwords);
         let is_combined = rat.path == RatPath::CombinedCacheless;
         let mask = rat.access.mask & if is_combined { 0b11 } else { 0b1111 };
-        let x = &Channel::ALL[..1];
+        let may_be_typed = match (rat.id_index, self.variant.typed_targets >> rat.id) {
+            (BufferIndex::None, typed) => typed & 1 != 0,
+            (_, typed) => typed != 0,
+        };
+        let masked = Channel::ALL.iter().filter(|it| mask >> it.index() & 1 != 0);
+        let masked: SmallVec<[Channel; 4]> = masked.copied().collect();
         let parts: Vec<(Action, &[Channel])> = match rat.op {
             Nop => Vec::new(),
             NopRtn => vec![(Action::Load { signed: false }, &[])],
+            StoreTyped if may_be_typed => vec![(Action::Store, &masked)],
             // The target's elements are single dwords.
-            StoreTyped => vec![(Action::Store, x)],
+            StoreTyped => vec![(Action::Store, &[Channel::X])],
             StoreRaw | StoreRawFdenorm | StoreDword => {
                 runs(mask).map(|run| (Action::Store, run)).collect()
             }
@@ -112,15 +116,7 @@ impl Translator<'_> {
                 vec![(Action::Atomic(op), channels)]
             }
         };
-        let index = if is_combined {
-            self.read_gpr(gpr, Channel::W)?
-        } else if rat.access.indexed {
-            self.read_gpr(Gpr::new(rat.transfer.index_gpr), Channel::X)?
-        } else {
-            let zero = self.constants.input(0);
-            self.in_row(zero)
-        };
-        self.declare_address(&Input::Row(index), Mask::Active);
+        let index = self.rat_index(rat, gpr, may_be_typed)?;
         let flushes = matches!(rat.op, StoreRawFdenorm | XchgFdenormRtn);
         for (action, channels) in parts {
             let data = channels.iter().map(|&channel| {
@@ -130,15 +126,23 @@ impl Translator<'_> {
             });
             let data = data.collect::<Translation<SmallVec<[Row; 4]>>>()?;
             let (bytes, offset) = match action {
-                Action::Store => (4 * channels.len() as u32, 4 * channels[0].index() as u32),
+                Action::Store if rat.op != StoreTyped => {
+                    (4 * channels.len() as u32, 4 * channels[0].index() as u32)
+                }
                 _ => (4, 0),
             };
-            self.rat_access(
-                Transfer::new(action, &data),
-                (index, element_bytes),
-                offset + u32::from(element) * element_bytes,
-                Element::whole(bytes),
-            );
+            let access = RatAccess {
+                op: rat.op,
+                target: (rat.id, rat.id_index),
+                transfer: Transfer::new(action, &data),
+                index,
+                shift: element_bytes.ilog2(),
+                offset: offset + u32::from(element) * element_bytes,
+                element: Element::whole(bytes),
+                mask,
+                staged: [(); 4].map(|()| self.temporary()),
+            };
+            self.rat_access(access);
             let mut results = SmallVec::new();
             if rat.op.returns() {
                 let (old, slots) = (self.temporary(), Channel::Y);
@@ -160,25 +164,56 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn rat_access(
-        &mut self,
-        transfer: Transfer,
-        (index, stride): (Row, u32),
-        offset: u32,
-        element: Element,
-    ) {
-        let shift = stride.ilog2();
+    /// The rows of X, Y and Z. Only an image has more than the first.
+    fn rat_index(&mut self, rat: &Rat, data: Gpr, may_be_image: bool) -> Translation<[Row; 3]> {
+        let zero = self.constants.input(0);
+        let gpr = Gpr::new(rat.transfer.index_gpr);
+        let x = if rat.path == RatPath::CombinedCacheless {
+            self.read_gpr(data, Channel::W)?
+        } else if rat.access.indexed {
+            self.read_gpr(gpr, Channel::X)?
+        } else {
+            self.in_row(zero.clone())
+        };
+        if !may_be_image {
+            self.declare_address(&Input::Row(x), Mask::Active);
+            return Ok([x; 3]);
+        }
+        let index = if rat.access.indexed {
+            [
+                x,
+                self.read_gpr(gpr, Channel::Y)?,
+                self.read_gpr(gpr, Channel::Z)?,
+            ]
+        } else {
+            let zero = self.in_row(zero);
+            [x, zero, zero]
+        };
+        self.declare(Effect::Locate((rat.id, rat.id_index), index));
+        Ok(index)
+    }
+
+    fn rat_access(&mut self, access: RatAccess) {
         self.vectorized(
             #[inline(always)]
             move |wave, context| {
-                let (index, lanes) = (&wave.rows[index], wave.masks[Mask::Active]);
-                check_reach(index, shift, lanes)?;
+                if let Some(target) = wave.target(access.target)? {
+                    return access.run(target, wave, context);
+                }
+                let (index, lanes) = (&wave.rows[access.index[0]], wave.masks[Mask::Active]);
+                check_reach(index, access.shift, lanes)?;
                 let addresses = Lanes::from_fn(
                     #[inline(always)]
-                    |lane| index[lane] << shift,
+                    |lane| index[lane] << access.shift,
                 );
-                let mut port = Port::new(&transfer, &wave.rows, &mut wave.results, context);
-                Window::GLOBAL.access(&mut port, &addresses, offset, lanes, element)?;
+                let mut port = Port::new(&access.transfer, &wave.rows, &mut wave.results, context);
+                Window::GLOBAL.access(
+                    &mut port,
+                    &addresses,
+                    access.offset,
+                    lanes,
+                    access.element,
+                )?;
                 port.finish()
             },
         );
@@ -213,10 +248,4 @@ fn hand_back(wave: &mut Wave, old: Row, slots: Row, stamp: Stamp) {
         }
     }
     wave.returned.stamp(&offsets, lanes, stamp);
-}
-
-#[cold]
-fn unbound(number: u32) -> Box<Problem> {
-    let predicate = format!("writes to RAT {number}, but the launch binds only RAT 0");
-    Problem::new(FindingKind::OutOfBounds, predicate)
 }

@@ -46,6 +46,7 @@ impl Lookahead {
                 &setup.variant,
                 address,
                 fetch(&setup.launch.memory, address, 2),
+                None,
             ) else {
                 continue;
             };

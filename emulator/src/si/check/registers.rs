@@ -1,18 +1,17 @@
 //! Registers beyond those that a kernel declares.
 
-use wavestep_isa::si::{File, Instruction, Opcode, Register};
+use wavestep_isa::si::{File, Opcode, Register};
 
 use crate::FindingKind;
 use crate::exec::problem::Problem;
 use crate::si::block::Site;
 use crate::si::wave::Declared;
 
-/// The first register of an instruction that the wavefront does not have.
+/// The first of an instruction's registers that the wavefront does not have.
 pub(in crate::si) fn undeclared(
-    instruction: &Instruction,
+    mut registers: impl Iterator<Item = Register>,
     declared: Declared,
 ) -> Option<Box<Problem>> {
-    let mut registers = instruction.writes().into_iter().chain(instruction.reads());
     registers.find_map(|register| {
         let (file, count) = match register.file {
             File::Vector => ("VGPRs", declared.vgprs),

@@ -212,10 +212,11 @@ impl<'a> Uninitialized<'a> {
             let lanes = if encoding.is_vector() { wave.exec() } else { 1 };
             let mut address = data_and_address(site).1;
             if encoding == Encoding::Mimg && site.instruction.store_data().is_none() {
-                // Any place in a texture can be read. The encoding does not say how many follow the first.
-                let place = address.remove(0).dwords().next();
+                // Any place in an image can be read.
+                let place = address.remove(0);
+                let found = shadows.first_undefined(&[place], lanes);
                 self.sampled =
-                    place.map(|it| (shadows.lanes(it) & lanes, shadows.origin(site, it)));
+                    found.map(|it| (shadows.lanes(place) & lanes, shadows.origin(site, it.0)));
             }
             let found = shadows.first_undefined(&address, lanes);
             problems.extend(found.map(|found| shadows.problem("takes an address from", found)));
@@ -330,21 +331,22 @@ impl<'a> Uninitialized<'a> {
     ) -> Option<Box<Problem>> {
         let all = data_and_address(site).0;
         let culprit = shadows.first_undefined(&all, touch.lanes).map(|it| it.0);
-        let is_plain = touch.action == Action::Store && !site.opcode().has(Trait::Format);
+        let is_plain = touch.action == Action::Store && touch.converted.is_none();
         // Any atomic but a swap leaves an undefined word undefined.
         let replaces = matches!(touch.action, Action::Store | Action::Atomic(AtomicOp::Swap));
         let (bytes, dwords) = (touch.element.bytes.min(4), touch.element.dwords());
         let mut problem = None;
         for lane in each_lane(touch.lanes) {
-            let sources: [_; 4] = std::array::from_fn(|dword| match culprit {
-                Some(_) if dword >= dwords => None,
-                Some(_) if is_plain => all.get(touch.element.first + dword).copied(),
-                Some(_) => shadows.first_undefined(&all, 1 << lane).map(|it| it.0),
-                None => None,
+            let sources: [_; 4] = std::array::from_fn(|dword| {
+                culprit.filter(|_| dword < dwords)?;
+                let taken = (0..all.len()).filter(|&at| touch.takes(dword, at));
+                let mut taken = taken.map(|at| all[at]);
+                taken.find(|&it| shadows.undefined(it, lane) != 0)
             });
             let undefined = sources.map(|it| {
                 it.map_or(0, |it| {
-                    extend(shadows.undefined(it, lane), 8 * bytes, false)
+                    let bits = shadows.undefined(it, lane);
+                    extend(touch.converted.map_or(bits, |_| u32::MAX), 8 * bytes, false)
                 })
             });
             let is_split_vec3 = || {

@@ -278,18 +278,15 @@ impl Typed {
             4.. => components[usize::from(select - 4)],
             _ => 0,
         };
+        // A store undoes the selects, so that a load gives its registers back.
+        let registers = [4, 5, 6, 7].map(|select| {
+            let found = selects.iter().position(|&it| it == select);
+            found.filter(|&it| it < self.components)
+        });
         if stores {
             for lane in each_lane(place.exec) {
-                let given = |n| {
-                    if n < self.components {
-                        wave.rows[self.transfer.data[n]][lane]
-                    } else {
-                        0
-                    }
-                };
-                // A store undoes the selects, so that a load gives its registers back.
-                let register = |component: u8| selects.iter().position(|&it| it == 4 + component);
-                let element = format.encode([0, 1, 2, 3].map(|it| register(it).map_or(0, given)));
+                let given = |at: usize| wave.rows[self.transfer.data[at]][lane];
+                let element = format.encode(registers.map(|it| it.map_or(0, given)));
                 for (row, dword) in STAGED.into_iter().zip(element) {
                     wave.rows.get_mut(row)[lane] = dword;
                 }
@@ -299,6 +296,7 @@ impl Typed {
             data: STAGED,
             ..self.transfer
         };
+        let earlier = context.touch_count();
         let mut access = Access::new(&transfer, wave, context);
         let element = Element::whole(format.bytes());
         let in_range = if self.addressing.modifiers.addr64 {
@@ -307,7 +305,12 @@ impl Typed {
             place.access_by_offset(&mut access, element, false)?
         };
         let warning = access.finish();
-        for lane in each_lane(if stores { 0 } else { place.exec }) {
+        if stores {
+            let sources = registers.map(|it| it.map_or(0, |at| 1 << at));
+            context.note_conversion(earlier, format.by_dword(sources));
+            return warning;
+        }
+        for lane in each_lane(place.exec) {
             let components = match in_range >> lane & 1 {
                 0 => [0; 4],
                 _ => format.decode(wave.results.each_ref().map(|result| result[lane])),

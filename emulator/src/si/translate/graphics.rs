@@ -1,16 +1,13 @@
-//! Interpolation, exports and image instructions.
+//! Interpolation and exports.
 
 use wavestep_isa::si::Opcode;
 
 use super::{Translation, Translator, Unsupported};
 use crate::FindingKind;
 use crate::exec::exports::{PARAMETER, POSITION, interpolate};
-use crate::exec::lanes::Lanes;
 use crate::exec::problem::Problem;
 use crate::math::float::from_half;
 use crate::si::parameters;
-use crate::si::wave::Row;
-use crate::texture::{self, Lod, Request, Sample};
 use wavestep_job::Export;
 
 const NO_DRAW: Unsupported = Unsupported("it needs a draw");
@@ -88,74 +85,6 @@ impl Translator<'_> {
                 wave.outputs.valid = lanes;
             }
             wave.outputs.is_done |= modifiers.done && target < PARAMETER;
-        });
-        Ok(())
-    }
-
-    pub(super) fn image(&mut self) -> Translation {
-        use Opcode::*;
-        let opcode = self.site.opcode();
-        let modifiers = self.instruction().modifiers;
-        let chip = self.variant.chip;
-        let addresses = match opcode {
-            ImageGetResinfo => 1,
-            ImageLoad | ImageSample | ImageSampleLz => 2,
-            ImageLoadMip | ImageSampleL | ImageSampleB => 3,
-            ImageSampleD => 6,
-            _ => {
-                return Err(Unsupported(
-                    "it compares, gathers, offsets, clamps, packs or writes texels",
-                ));
-            }
-        };
-        if modifiers.da || modifiers.lwe || modifiers.r128 {
-            return Err(Unsupported("it uses an array, a short descriptor or `lwe`"));
-        } else if self.use_register(0).index + addresses > self.variant.declared.vgprs {
-            let predicate = format!("reads {addresses} VGPRs, of which the last are not declared");
-            self.stop(Problem::new(FindingKind::UndeclaredRegister, predicate));
-            return Ok(());
-        }
-        let (first, def) = (self.vector_use(0), self.vector_def());
-        let [image, sampler] = [1, 2].map(|at| self.slot(self.use_register(at)));
-        self.join_queue();
-        self.plain(move |wave, context| {
-            let descriptor = std::array::from_fn(|word| wave.scalars.tuple_mut(image, 8)[word]);
-            let (row, lanes) = (|at: usize| &wave.rows[Row::plus(first, at)], wave.exec());
-            let sample = |at: usize, detail| {
-                Request::Sample(Sample {
-                    sampler: wave.scalars.quad(sampler),
-                    place: [row(at), row(at + 1)],
-                    normalized: [!modifiers.unorm && wave.scalars.quad(sampler)[0] >> 15 & 1 == 0;
-                        2],
-                    offsets: [0.0; 2],
-                    detail,
-                })
-            };
-            let request = match opcode {
-                ImageGetResinfo => Request::Size(row(0)),
-                ImageLoad => Request::Load([row(0), row(1), Lanes::ZERO]),
-                ImageLoadMip => Request::Load([0, 1, 2].map(row)),
-                ImageSample => sample(0, Lod::Quad(Lanes::ZERO)),
-                ImageSampleB => sample(1, Lod::Quad(row(0))),
-                ImageSampleLz => sample(0, Lod::Given(Lanes::ZERO)),
-                ImageSampleL => sample(0, Lod::Given(row(2))),
-                _ => sample(4, Lod::Gradients([0, 1, 2, 3].map(row))),
-            };
-            if lanes != 0 {
-                texture::serve(
-                    (chip, context),
-                    &descriptor,
-                    request,
-                    lanes,
-                    &mut wave.results,
-                )?;
-            }
-            let channels = (0..4).filter(|channel| modifiers.dmask.max(1) >> channel & 1 != 0);
-            for (dword, channel) in channels.enumerate() {
-                wave.rows
-                    .commit(def.plus(dword), &mut wave.results[channel], lanes);
-            }
-            Ok(())
         });
         Ok(())
     }

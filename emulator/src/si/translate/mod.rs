@@ -10,6 +10,7 @@ mod cross_lane;
 mod data_share;
 mod flat;
 mod graphics;
+mod image;
 mod lanewise;
 mod scalar;
 mod scalar_memory;
@@ -123,13 +124,7 @@ impl<'a> Translator<'a> {
     }
 
     fn instruction_steps(&mut self) -> Translation {
-        let instruction = self.instruction();
-        let encoding = instruction.opcode.encoding();
-        if instruction.modifiers.tfe && encoding == Encoding::Mimg {
-            return Err(Unsupported("`tfe` needs partly resident memory"));
-        }
-
-        match encoding {
+        match self.instruction().encoding() {
             Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk => self.scalar_alu(),
             Encoding::Sopp => self.control(),
             Encoding::Smrd => self.scalar_memory(),

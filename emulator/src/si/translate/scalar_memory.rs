@@ -78,6 +78,7 @@ fn load(context: &mut Context<'_>, address: u64, to: &mut [u32]) -> Verdict {
             element: Element::whole(bytes),
             lanes: 1,
             offsets: Lanes::splat(offset),
+            converted: None,
         });
     }
     Ok(())
