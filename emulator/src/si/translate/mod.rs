@@ -124,7 +124,7 @@ impl<'a> Translator<'a> {
     }
 
     fn instruction_steps(&mut self) -> Translation {
-        match self.instruction().encoding() {
+        match self.site.opcode().encoding() {
             Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk => self.scalar_alu(),
             Encoding::Sopp => self.control(),
             Encoding::Smrd => self.scalar_memory(),
