@@ -56,7 +56,16 @@ impl Buffers {
         let is_in = |id| specs.binary_search_by_key(&id, |it| it.id).is_ok();
         self.0
             .retain(|it| it.spec.name.is_some() && is_in(it.spec.id));
+        self.start_journals();
+        self.extend(specs, is_compared)
+    }
+
+    pub fn start_journals(&mut self) {
         self.0.iter_mut().for_each(Held::start_journal);
+    }
+
+    /// Adds those of `specs` that it lacks.
+    pub fn extend(&mut self, specs: &[Arc<BufferSpec>], is_compared: bool) -> Result<(), Error> {
         for (position, spec) in specs.iter().enumerate() {
             if self.0.get(position).is_none_or(|it| it.spec.id != spec.id) {
                 let mut held = Held {
@@ -71,15 +80,24 @@ impl Buffers {
         Ok(())
     }
 
-    /// Takes what the last launch has left in the named buffers of `other`.
-    pub fn adopt(&mut self, other: &Self) -> Result<(), Error> {
+    /// Takes what the last job has left in the named buffers of `other`, or `in_all` of them.
+    pub fn adopt(&mut self, other: &Self, in_all: bool) -> Result<(), Error> {
         for (own, other) in self.0.iter_mut().zip(&other.0) {
-            if own.spec.id == other.spec.id && own.spec.name.is_some() {
+            if own.spec.id == other.spec.id && (in_all || own.spec.name.is_some()) {
                 for page in stored_words([own, other]) {
                     unshared(&mut own.buffer)?[page.clone()]
                         .copy_from_slice(&other.buffer.words()[page]);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Writes `bytes` at `offset` in a buffer, if it has that.
+    pub fn store(&mut self, spec: &BufferSpec, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        if let Some(held) = self.0.iter_mut().find(|it| it.spec.id == spec.id) {
+            bytemuck::cast_slice_mut(unshared(&mut held.buffer)?)[offset..][..bytes.len()]
+                .copy_from_slice(bytes);
         }
         Ok(())
     }
@@ -102,7 +120,11 @@ impl Buffers {
         for (held, &address) in self.0.iter_mut().zip(&bound.addresses) {
             regions.push(Region {
                 bytes: held.spec.size() as u32,
-                writable: held.spec.writable && bound.may_store,
+                writable: held.spec.writable
+                    && bound
+                        .stored
+                        .as_ref()
+                        .is_none_or(|it| it.contains(&held.spec.id)),
                 journal: held.journal.as_ref(),
                 ..Region::new(&held.spec.label, address, unshared(&mut held.buffer)?)
             });

@@ -5,13 +5,15 @@ use wavestep_interpreter as interpreter;
 use wavestep_isa::object::{Abi, KernelInfo, Resources as Family};
 use wavestep_isa::si::{self, BufferDescriptor, UserSgpr, UserSgprs};
 use wavestep_job::addresses::SCRATCH;
+use wavestep_shaders::{Binding, Interface};
 
 use super::layout::Layout;
+use super::resources::Held;
 use super::signature::Signature;
-use super::{Bound, Call, Resources, Target, registers};
-use crate::launch::{Argument, ArgumentValue, Launch};
+use super::{Bound, Buffers, Call, Resources, Table, Target, registers};
+use crate::launch::{Argument, ArgumentValue, BufferSpec, Bytes, Launch};
 use crate::program::{Function, check_runs_kernels};
-use crate::{Chip, Error};
+use crate::{Chip, ElementType, Error, Place};
 
 /// Bytes added for each work-item of a kernel whose stack has no known bound.
 const DYNAMIC_STACK: u32 = 16 << 10;
@@ -19,22 +21,69 @@ const DYNAMIC_STACK: u32 = 16 << 10;
 /// On the R600 family, the fetch resource of a kernel's arguments.
 const ARGUMENT_RESOURCE: u8 = 3;
 
-/// Gives the launch's arguments too, with the blocks of its `uniforms` among them. Unless it
-/// `interprets`, the source is only consulted.
+/// The arguments of a kernel. For a compute shader argument K is binding K, and the launch's `args`
+/// take in order the bindings that nothing else has.
+pub(crate) fn arguments(
+    launch: &Launch,
+    interface: Option<&Interface>,
+    resources: &mut Resources,
+    place: &Place,
+    chip: Chip,
+) -> Result<Vec<Argument>, Error> {
+    let Some(interface) = interface else {
+        return Ok(launch.arguments.clone());
+    };
+    let ty = if chip.is_r600_family() {
+        ElementType::U32
+    } else {
+        ElementType::U64
+    };
+    let null = ArgumentValue::Bytes(Bytes {
+        bytes: vec![0; ty.size()],
+        align: ty.size(),
+        shape: Some((ty, 1)),
+    });
+    let mut in_order = launch.arguments.iter().cloned();
+    let mut arguments = Vec::new();
+    for binding in (0..interface.bindings).map(Binding::new) {
+        let argument = |value| Argument {
+            value,
+            place: place.clone(),
+        };
+        if let Some(Held::Buffer(spec)) = resources.held.get(&binding) {
+            arguments.push(argument(ArgumentValue::Buffer(spec.clone(), None)));
+        } else if resources.held.contains_key(&binding) || resources.samplers.contains_key(&binding)
+        {
+            arguments.push(argument(null.clone()));
+        } else if let Some(next) = in_order.next() {
+            if let ArgumentValue::Buffer(spec, _) = &next.value {
+                resources.held.insert(binding, Held::Buffer(spec.clone()));
+            }
+            arguments.push(next);
+        } else if !resources.given.is_empty()
+            || interface.resources.values().any(|it| it.slot.is_some())
+        {
+            arguments.push(argument(null.clone()));
+        } else if resources.held.keys().any(|it| *it > binding) {
+            return Err(Error::invalid(format!(
+                "`args` has no buffer for {binding}"
+            )));
+        }
+    }
+    Ok(arguments.into_iter().chain(in_order).collect())
+}
+
+/// Unless it `interprets`, the source is only consulted.
 pub(crate) fn bind_launch(
     launch: &Launch,
+    arguments: &[Argument],
     function: &Function<'_>,
-    resources: &Resources<'_>,
+    resources: &Resources,
+    buffers: &Buffers,
     target: &Target,
     interprets: bool,
-) -> Result<(Bound, Vec<Argument>), Error> {
+) -> Result<Bound, Error> {
     let (chip, given) = (target.chip, &launch.registers);
-    let mut arguments = launch.arguments.clone();
-    for (binding, spec) in resources.made() {
-        let value = ArgumentValue::Buffer(spec.clone(), None);
-        let place = spec.place.clone();
-        arguments.insert(binding as usize, Argument { value, place });
-    }
     let described = function
         .source
         .map(|(ir, id)| Signature::of_ir(&ir.module, id));
@@ -65,7 +114,7 @@ pub(crate) fn bind_launch(
     let signatures = of_source.iter().filter(|_| interprets).chain(&of_binary);
     let layout = Layout::new(
         &launch.grid,
-        &arguments,
+        arguments,
         resources,
         chip,
         &Vec::from_iter(signatures),
@@ -73,10 +122,30 @@ pub(crate) fn bind_launch(
     if let Some(interface) = function.interface() {
         resources.check(interface)?;
     }
+    let address_of = |spec: &BufferSpec| layout.addresses[buffers.position(spec)];
+    let has_slots = function
+        .interface()
+        .is_some_and(|it| it.resources.values().any(|it| it.slot.is_some()));
+    let table = (has_slots || !resources.given.is_empty()).then(|| {
+        Table::new(
+            resources,
+            function.interface(),
+            true,
+            address_of,
+            buffers,
+            chip,
+        )
+    });
+    let table_words = table.as_ref().map_or(&[][..], |it| &it.words);
+    let table_blocks = table.as_ref().map_or(Vec::new(), Table::blocks);
     // Under Mesa the first two user SGPRs of an `amdgpu_cs` start the descriptor of scratch memory.
     let user_sgprs = |is_mesa: bool| {
         let scratch = BufferDescriptor::scratch(SCRATCH).to_words();
-        registers::user_sgprs(given, scratch[..2 * usize::from(is_mesa)].to_vec(), &[])
+        registers::user_sgprs(
+            given,
+            scratch[..2 * usize::from(is_mesa)].to_vec(),
+            table_words,
+        )
     };
     let source = function.source.map(|(ir, id)| {
         let mut dispatch = interpreter::Dispatch::new(id, layout.job.clone());
@@ -89,12 +158,17 @@ pub(crate) fn bind_launch(
             .as_ref()
             .map(|it| layout.argument_words(it))
             .transpose()?;
-        let blocks = words.map_or(Vec::new(), |it| layout.blocks(it));
+        let mut blocks = words.map_or(Vec::new(), |it| layout.blocks(it));
+        blocks.extend(table_blocks.iter().cloned());
+        dispatch.textures = table
+            .as_ref()
+            .map(|it| it.textures.clone())
+            .unwrap_or_default();
         Ok::<_, Error>(Call { dispatch, blocks })
     });
     let binary = function.placed.map(|_| {
         let dimensions = launch.grid.dimensions;
-        let (state, blocks) = match (header.zip(of_binary.as_ref()), function.header) {
+        let (state, mut blocks) = match (header.zip(of_binary.as_ref()), function.header) {
             (Some((info, signature)), _) => {
                 let words = layout.argument_words(signature)?;
                 (
@@ -113,18 +187,24 @@ pub(crate) fn bind_launch(
                     Vec::new(),
                 )
             }
-            (None, None) => (registers::of_words(given, chip, dimensions)?, Vec::new()),
+            (None, None) => (
+                registers::of_words(given, table_words, chip, dimensions)?,
+                Vec::new(),
+            ),
         };
-        let dispatch = registers::dispatch(function, layout.job.clone(), state, target)?;
+        let mut dispatch = registers::dispatch(function, layout.job.clone(), state, target)?;
+        if let Some(table) = &table {
+            table.complete(&mut dispatch);
+        }
+        blocks.extend(table_blocks.iter().cloned());
         Ok::<_, Error>(Call { dispatch, blocks })
     });
-    let bound = Bound {
+    Ok(Bound {
         source: source.filter(|it| interprets || it.is_ok()).transpose()?,
         binary: binary.transpose()?,
         addresses: layout.addresses,
-        may_store: true,
-    };
-    Ok((bound, arguments))
+        stored: None,
+    })
 }
 
 /// What a kernel's header asks for.

@@ -17,7 +17,7 @@ const DEFAULT_GROUP_SIZE: u32 = 256;
 pub(super) struct Layout<'a> {
     pub grid: &'a Grid,
     arguments: &'a [Argument],
-    resources: &'a Resources<'a>,
+    resources: &'a Resources,
     chip: Chip,
     pub job: Job,
     pub static_lds_bytes: u32,
@@ -37,7 +37,7 @@ impl<'a> Layout<'a> {
     pub fn new(
         grid: &'a Grid,
         arguments: &'a [Argument],
-        resources: &'a Resources<'a>,
+        resources: &'a Resources,
         chip: Chip,
         signatures: &[&Signature],
     ) -> Result<Self, Error> {

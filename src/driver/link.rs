@@ -1,36 +1,61 @@
 //! Joins a draw and its two shaders by their names, as OpenGL does.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
-use wavestep_ir::shader::table;
-use wavestep_shaders::{Interface, Linkage};
+use wavestep_graphics::Topology;
+use wavestep_shaders::{Binding, Interface, Linkage};
 
 use crate::diagnostic::quoted_list;
-use crate::launch::Draw;
+use crate::launch::{Bindings, Draw, Site, Task};
 use crate::{Error, Place};
 
-type Name = Option<(String, Place)>;
-
-fn resources(draw: &Draw) -> impl Iterator<Item = (&Name, u32)> {
-    let buffers = draw.uniforms.iter().map(|it| (&it.uniform, it.binding));
-    buffers.chain(draw.textures.iter().map(|it| (&it.uniform, it.binding)))
+/// The keys of an entry at this binding.
+pub(crate) fn keys(
+    Binding {
+        set,
+        number,
+        element,
+    }: Binding,
+) -> String {
+    let set = if set == 0 {
+        String::new()
+    } else {
+        format!("set = {set}, ")
+    };
+    let element = if element == 0 {
+        String::new()
+    } else {
+        format!(", element = {element}")
+    };
+    format!("{set}binding = {number}{element}")
 }
 
-/// Where the draw has what it names. A shader's own declaration may say otherwise.
-pub(crate) fn wishes(draw: &Draw) -> Linkage {
-    let named = |(name, place): (&Name, u32)| Some((name.as_ref()?.0.clone(), place));
-    Linkage {
-        attributes: draw
-            .attributes
-            .iter()
-            .map(|it| &it.input)
-            .zip(0..)
-            .filter_map(named)
-            .collect(),
-        bindings: resources(draw).filter_map(named).collect(),
-        ..Linkage::default()
+/// Where a launch or a draw has what it names. A shader's own declaration may say otherwise.
+pub(crate) fn wishes(task: &Task) -> Linkage {
+    let mut linkage = Linkage::default();
+    for Site { binding, name } in task.bindings().sites() {
+        let first = Binding {
+            element: 0,
+            ..*binding
+        };
+        linkage
+            .bindings
+            .extend(name.as_ref().map(|it| (it.0.clone(), first)));
+        if binding.element > 0 {
+            let length = linkage.lengths.entry(first).or_default();
+            *length = (binding.element + 1).max(*length);
+        }
     }
+    if let Some(draw) = task.draw() {
+        for it in &draw.attributes {
+            linkage
+                .attributes
+                .extend(it.input.as_ref().map(|name| (name.0.clone(), it.location)));
+            linkage.instanced |= u32::from(it.is_instanced) << it.location;
+        }
+        linkage.ignores_point_size = draw.pipeline.state.topology != Topology::PointList;
+    }
+    linkage
 }
 
 /// Whether one binding has a different name in each.
@@ -42,11 +67,11 @@ pub(crate) fn share_a_binding(vertex: &Interface, fragment: &Interface) -> bool 
     own.any(|(_, binding)| vertex.named_bindings.values().any(|it| it == binding))
 }
 
-fn look_up(
+fn look_up<T: Copy>(
     kind: &str,
     (name, place): &(String, Place),
-    known: &BTreeMap<String, u32>,
-) -> Result<u32, Error> {
+    known: &BTreeMap<String, T>,
+) -> Result<T, Error> {
     known.get(name).copied().ok_or_else(|| {
         let error = Error::invalid(format!("no shader here has {kind} `{name}`"));
         error
@@ -55,20 +80,18 @@ fn look_up(
     })
 }
 
-/// The draw, with each buffer and texture that it names at the binding that the shaders give it.
-pub(crate) fn resolve<'d>(
-    draw: &'d Draw,
-    interfaces: [Option<&Interface>; 2],
-) -> Result<Cow<'d, Draw>, Error> {
+/// Refuses a draw whose attributes or varyings do not meet by their names.
+pub(crate) fn check_names(draw: &Draw, interfaces: [Option<&Interface>; 2]) -> Result<(), Error> {
     if let [Some(vertex), Some(fragment)] = interfaces {
         check_varyings(vertex, fragment).map_err(|it| it.at(draw.stages[1].program.1.clone()))?;
     }
     let attributes = interfaces[0]
         .map(|it| it.attributes.clone())
         .unwrap_or_default();
-    for (position, name) in (0..)
-        .zip(&draw.attributes)
-        .filter_map(|(at, it)| Some((at, it.input.as_ref()?)))
+    for (position, name) in draw
+        .attributes
+        .iter()
+        .filter_map(|it| Some((it.location, it.input.as_ref()?)))
     {
         let location = look_up("an attribute", name, &attributes)?;
         if location != position {
@@ -79,36 +102,49 @@ pub(crate) fn resolve<'d>(
             return Err(Error::invalid(message).at(name.1.clone()));
         }
     }
-    if resources(draw).all(|it| it.0.is_none()) {
-        return Ok(Cow::Borrowed(draw));
-    }
+    Ok(())
+}
+
+/// The same bindings, with each that has a name where the shaders have that.
+pub(crate) fn resolve(given: &Bindings, interfaces: &[&Interface]) -> Result<Bindings, Error> {
     let known = interfaces
         .iter()
-        .flatten()
         .flat_map(|it| it.named_bindings.clone())
         .collect();
-    let binding = |name: &Name, own| {
-        name.as_ref()
-            .map_or(Ok(own), |it| look_up("a block or a texture", it, &known))
+    let resolve = |site: &mut Site| {
+        if let Some(name) = &site.name {
+            let found: Binding = look_up("a block or a texture", name, &known)?;
+            site.binding = Binding {
+                element: found.element + site.binding.element,
+                ..found
+            };
+        }
+        Ok::<_, Error>(())
     };
-    let mut draw = draw.clone();
-    for buffer in &mut draw.uniforms {
-        buffer.binding = binding(&buffer.uniform, buffer.binding)?;
-    }
-    for texture in &mut draw.textures {
-        let has_own_sampler = texture.sampler.0 != texture.binding;
-        texture.binding = binding(&texture.uniform, texture.binding)?;
-        if !has_own_sampler {
-            texture.sampler.0 = texture.binding;
+    let mut bindings = given.clone();
+    bindings
+        .buffers
+        .iter_mut()
+        .try_for_each(|it| resolve(&mut it.site))?;
+    bindings
+        .samplers
+        .iter_mut()
+        .try_for_each(|it| resolve(&mut it.0))?;
+    for texture in &mut bindings.textures {
+        resolve(&mut texture.site)?;
+        if let Some(site) = &mut texture.sampler_site {
+            site.binding.set = texture.site.binding.set;
+            resolve(site)?;
         }
     }
     let mut taken = HashSet::new();
-    if let Some((_, binding)) =
-        resources(&draw).find(|it| it.1 >= table::PUSH_CONSTANTS || !taken.insert(it.1))
-    {
-        return Err(Error::invalid(format!("binding {binding} is not free")));
-    }
-    Ok(Cow::Owned(draw))
+    let repeated = bindings
+        .sites()
+        .find(|it| !taken.insert(it.binding))
+        .map(|it| it.binding);
+    repeated.map_or(Ok(bindings), |it| {
+        Err(Error::invalid(format!("{it} is not free")))
+    })
 }
 
 /// A varying that no location joins needs its name in both shaders. OpenGL's own need not be written.

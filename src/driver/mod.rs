@@ -6,14 +6,17 @@ mod addresses;
 mod arguments;
 mod buffers;
 mod epilog;
+mod frame;
 mod hidden;
 mod kernel;
 mod layout;
 pub(crate) mod link;
+pub(crate) mod picture_files;
 mod registers;
 mod resources;
 mod signature;
 mod stage;
+mod surface;
 mod table;
 pub(crate) mod texture;
 mod vertex;
@@ -30,11 +33,12 @@ use crate::Chip;
 pub(crate) use addresses::{low_range, program_area};
 pub(crate) use buffers::Buffers;
 pub(crate) use epilog::{append_end, append_epilog};
-pub(crate) use kernel::bind_launch;
+pub(crate) use frame::Framebuffer;
+pub(crate) use kernel::{arguments as kernel_arguments, bind_launch};
 pub(crate) use resources::Resources;
-pub(crate) use stage::Shader;
-pub(crate) use table::Table;
-pub(crate) use vertex::indices;
+pub(crate) use stage::{DrawBlocks, Shader};
+use table::Table;
+pub(crate) use vertex::geometry;
 
 /// What a program is loaded for.
 #[derive(Clone)]
@@ -86,8 +90,8 @@ pub(crate) struct Call<D> {
 pub(crate) struct Bound {
     /// The address of each buffer, by position.
     pub addresses: Vec<u64>,
-    /// Whether the job may store to those that are not read-only.
-    pub may_store: bool,
+    /// In a draw, the ids of those that it may store to. A launch may store to any that is not read-only.
+    pub stored: Option<Vec<usize>>,
     pub source: Option<Call<interpreter::Dispatch>>,
     pub binary: Option<Call<emulator::Dispatch>>,
 }

@@ -38,13 +38,16 @@ pub(super) fn dispatch(
     Ok(Dispatch::new(job, entry, state))
 }
 
-/// Writes the SGPRs that are `given` over `sgprs`, which grows to hold them. `table` is a draw's.
-pub(super) fn user_sgprs(given: &Registers, mut sgprs: Vec<u32>, table: &[u32]) -> Vec<u32> {
+/// The SGPRs that are `given` words of the `table`, with those.
+fn described(given: &Registers, table: &[u32]) -> impl Iterator<Item = (u32, u32)> {
     let words = |(first, words): &(u32, Range<u32>)| (*first..).zip(words.clone());
     let described = given.descriptors.iter().flat_map(words);
-    let described =
-        described.map(|(number, at)| (number, table.get(at as usize).copied().unwrap_or(0)));
-    for (number, value) in given.sgprs.iter().copied().chain(described) {
+    described.map(|(number, at)| (number, table.get(at as usize).copied().unwrap_or(0)))
+}
+
+/// Writes the SGPRs that are `given` over `sgprs`, which grows to hold them.
+pub(super) fn user_sgprs(given: &Registers, mut sgprs: Vec<u32>, table: &[u32]) -> Vec<u32> {
+    for (number, value) in given.sgprs.iter().copied().chain(described(given, table)) {
         sgprs.resize(sgprs.len().max(number as usize + 1), 0);
         sgprs[number as usize] = value;
     }
@@ -97,18 +100,29 @@ pub(super) fn of_shader(
     Ok(state)
 }
 
-/// The state for a launch of code with no header, on a grid of `dimensions`.
-pub(super) fn of_words(given: &Registers, chip: Chip, dimensions: u16) -> Result<State, Error> {
-    match given
+/// The state for a launch of code with no header, on a grid of `dimensions`. `table` is empty unless
+/// it binds something.
+pub(super) fn of_words(
+    given: &Registers,
+    table: &[u32],
+    chip: Chip,
+    dimensions: u16,
+) -> Result<State, Error> {
+    if let Some(place) = given
         .place
         .as_ref()
-        .filter(|_| !given.descriptors.is_empty())
+        .filter(|_| !given.descriptors.is_empty() && table.is_empty())
     {
-        Some(place) => {
-            Err(Error::invalid("only a draw has a table of descriptors").at(place.clone()))
-        }
-        None => state(given, chip, dimensions),
+        return Err(Error::invalid(
+            "only a draw, or a launch with `textures`, has a table of descriptors",
+        )
+        .at(place.clone()));
     }
+    let mut given = given.clone();
+    given
+        .sgprs
+        .extend(described(&given, table).collect::<Vec<_>>());
+    state(&given, chip, dimensions)
 }
 
 fn state(given: &Registers, chip: Chip, dimensions: u16) -> Result<State, Error> {

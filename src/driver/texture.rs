@@ -1,175 +1,295 @@
-//! A texture with its smaller levels: as numbers for the interpreter, and as bytes for the emulator.
+//! A texture as both engines are given it: laid out for the chip, and described for the interpreter.
 
-use std::path::Path;
+use std::sync::Arc;
 
-use wavestep_interpreter::stage::{self, AddressMode, Level};
-use wavestep_isa::texture::{Filter, Image, Sampler, Texels, Wrap};
+use wavestep_interpreter::stage;
+use wavestep_ir::image::Dim;
+use wavestep_isa::texture::{
+    Border, Filter, Image, NamedFormat, Number, Packing, Sampler, Shape, Wrap,
+};
+use wavestep_shaders::{Channels, TextureType};
 
-use super::Buffers;
-use crate::launch::{Pixels, TextureSpec};
-use crate::{ElementType, Error, Input};
+use super::surface::{Surface, channels_of};
+use super::{Buffers, picture_files};
+use crate::Error;
+use crate::launch::texture::{Dimension, Pixels, TextureSpec};
 
-/// The most texels in a texture's first level.
-const MAX_TEXELS: u64 = 1 << 24;
-
-pub(super) struct Texture {
-    /// A byte that stands for 0 to 1, a half or a float.
-    ty: ElementType,
-    pub numbers: stage::Texture,
-}
-
-pub(crate) fn decode(ty: ElementType, bits: u64) -> f32 {
-    match ty {
-        ElementType::U8 => bits as f32 / 255.0,
-        _ => ty.decode_float(bits) as f32,
+/// What a shader's type asks for.
+pub(crate) fn dimension_of(declared: TextureType) -> Dimension {
+    match declared.dim {
+        None => Dimension::Buffer,
+        Some(Dim::D1) => Dimension::D1,
+        Some(Dim::D2 | Dim::D2Msaa) => Dimension::D2,
+        Some(Dim::D3) => Dimension::D3,
+        Some(Dim::Cube) if declared.is_array => Dimension::CubeArray,
+        Some(Dim::Cube) => Dimension::Cube,
+        Some(Dim::D1Array) => Dimension::D1Array,
+        Some(Dim::D2Array | Dim::D2ArrayMsaa) => Dimension::D2Array,
     }
 }
 
-fn encode(ty: ElementType, value: f32) -> u64 {
-    match ty {
-        ElementType::U8 => (value * 255.0).round() as u64,
-        _ => ty.encode_float(value.into()),
+/// Refuses a format that a shader's type cannot read.
+pub(super) fn check_channels(
+    format: &NamedFormat,
+    declared: Option<TextureType>,
+) -> Result<(), Error> {
+    let noun = |channels| match channels {
+        Channels::Float => "floats",
+        Channels::Signed => "signed integers",
+        Channels::Unsigned => "unsigned integers",
+    };
+    match declared.filter(|it| it.channels != channels_of(format)) {
+        Some(it) => Err(Error::invalid(format!(
+            "the shader reads this as {}, but {} gives {}",
+            noun(it.channels),
+            format.name,
+            noun(channels_of(format))
+        ))),
+        None => Ok(()),
     }
 }
 
-fn check_area([width, height]: [u32; 2]) -> Result<(), String> {
-    let fits =
-        width.max(height) <= Image::MAX_SIZE && u64::from(width) * u64::from(height) <= MAX_TEXELS;
-    let side = Image::MAX_SIZE;
-    fits.then_some(()).ok_or(format!(
-        "{width} × {height} is past the limit of {MAX_TEXELS} texels, or {side} on a side"
-    ))
-}
-
-pub(crate) fn read_png(path: &Path) -> Result<Level, Error> {
-    let file = Input::from(path);
-    let mut decoder = png::Decoder::new(std::io::Cursor::new(file.bytes()?));
-    decoder.set_transformations(
-        png::Transformations::normalize_to_color8() | png::Transformations::ALPHA,
-    );
-    let mut reader = decoder
-        .read_info()
-        .map_err(|error| Error::unreadable(path, error))?;
-    let size = reader.info().size().into();
-    check_area(size).map_err(|why| Error::unreadable(path, why))?;
-    let mut bytes = vec![0; reader.output_buffer_size().unwrap_or(0)];
-    let frame = reader
-        .next_frame(&mut bytes)
-        .map_err(|error| Error::unreadable(path, error))?;
-    let texels = bytes
-        .chunks(frame.color_type.samples())
-        .map(|it| match *it {
-            [gray, alpha] => [gray, gray, gray, alpha],
-            _ => [0, 1, 2, 3].map(|at| it.get(at).copied().unwrap_or(u8::MAX)),
-        });
-    let texels = texels
-        .map(|it| it.map(|byte| decode(ElementType::U8, byte.into())))
-        .collect();
-    Ok(Level { size, texels })
-}
-
-impl Texture {
-    pub fn load(spec: &TextureSpec, buffers: &Buffers) -> Result<Self, Error> {
-        let (ty, first) = match &spec.pixels {
-            Pixels::Png(path) => (ElementType::U8, read_png(path)?),
-            &Pixels::Buffer(ref spec, size) => {
-                check_area(size).map_err(Error::invalid)?;
-                let (buffer, area) = (buffers.get(spec), (size[0] * size[1]) as usize);
-                let channels = buffer.len() / area;
-                let texel = |index| {
-                    let own = |at| decode(spec.ty, buffer.get(index * channels + at));
-                    [0, 1, 2, 3].map(|at| {
-                        if at < channels {
-                            own(at)
-                        } else {
-                            f32::from(at == 3)
-                        }
-                    })
-                };
-                let ty = if spec.ty == ElementType::F64 {
-                    ElementType::F32
-                } else {
-                    spec.ty
-                };
-                (
-                    ty,
-                    Level {
-                        size,
-                        texels: (0..area).map(texel).collect(),
-                    },
-                )
+/// The texels of `spec`, for a shader that has `declared` it so. With `has_mips` it gets every level
+/// unless it says otherwise or has some of its own.
+pub(super) fn load(
+    spec: &TextureSpec,
+    declared: Option<TextureType>,
+    has_mips: bool,
+    buffers: &Buffers,
+) -> Result<Surface, Error> {
+    let wanted = spec.dimension.or(declared.map(dimension_of));
+    let mut surface = match &spec.pixels {
+        Pixels::File(path, format) => {
+            let mut surface = picture_files::read(path)?;
+            let size = |it: &NamedFormat| (it.texels.bytes(), it.texels.block());
+            if let Some(format) = *format {
+                if size(format) != size(surface.format) {
+                    return Err(Error::invalid(format!(
+                        "the file's {} cannot be taken for {}",
+                        surface.format.name, format.name
+                    )));
+                }
+                surface.format = format;
             }
+            let dimension = wanted.unwrap_or(surface.dimension);
+            if (dimension == Dimension::D3) != (surface.dimension == Dimension::D3)
+                && surface.levels > 1
+            {
+                surface.set_levels(1)?;
+            }
+            Surface {
+                dimension,
+                ..surface
+            }
+        }
+        Pixels::Buffer(buffer, extent) => {
+            let usual = if extent.size[2] > 1 {
+                Dimension::D2Array
+            } else {
+                Dimension::D2
+            };
+            Surface::of_buffer(
+                buffers.get(buffer),
+                *extent,
+                wanted.unwrap_or(usual),
+                declared,
+            )?
+        }
+    };
+    fit_layers(&mut surface)?;
+    check_channels(surface.format, declared)?;
+    if let Some(declared) = declared {
+        let (own, theirs) = (surface.dimension.name(), dimension_of(declared).name());
+        if own != theirs {
+            return Err(Error::invalid(format!(
+                "the shader's texture is {theirs}, not {own}"
+            )));
+        } else if declared.dim.is_some_and(Dim::is_multisampled) != (surface.extent.samples > 1) {
+            return Err(Error::invalid(
+                "only one of this texture and the shader's is multisampled",
+            ));
+        }
+    }
+    let is_compressed = matches!(surface.format.texels.packing, Packing::Blocks(_));
+    let makes_all = has_mips && surface.levels == 1 && !is_compressed;
+    surface.set_levels(spec.levels.unwrap_or(if makes_all {
+        surface.most_levels()
+    } else {
+        surface.levels
+    }))?;
+    Ok(surface)
+}
+
+/// Layers may come one below the other, as in a picture of a cube's six faces.
+fn fit_layers(surface: &mut Surface) -> Result<(), Error> {
+    let [width, height, layers] = surface.extent.size;
+    let is_cube = matches!(surface.dimension, Dimension::Cube | Dimension::CubeArray);
+    if layers == 1 && surface.levels == 1 && surface.format.texels.block() == 1 {
+        if is_cube && height.is_multiple_of(width) {
+            surface.extent.size = [width, width, height / width];
+        } else if surface.dimension == Dimension::D1Array {
+            surface.extent.size = [width, 1, height];
+        }
+    }
+    let [width, height, layers] = surface.extent.size;
+    let fits = match surface.dimension {
+        Dimension::D1 => height == 1 && layers == 1,
+        Dimension::D1Array => height == 1,
+        Dimension::D2 => layers == 1,
+        Dimension::Cube => width == height && layers == 6,
+        Dimension::CubeArray => width == height && layers.is_multiple_of(6),
+        Dimension::D2Array | Dimension::D3 => true,
+        Dimension::Buffer => false,
+    };
+    let takes_samples = matches!(surface.dimension, Dimension::D2 | Dimension::D2Array);
+    if !fits || surface.extent.samples > 1 && !takes_samples {
+        let samples = if surface.extent.samples > 1 {
+            " with several samples"
+        } else {
+            ""
         };
-        let has_levels = spec.sampler.1.mip_filter.is_some();
-        let next = |level: &Level| (has_levels && level.size != [1, 1]).then(|| halve(level, ty));
-        let levels = std::iter::successors(Some(first), next).collect();
-        Ok(Self {
-            ty,
-            numbers: stage::Texture { levels },
-        })
+        return Err(Error::invalid(format!(
+            "{width} × {height} × {layers}{samples} is no {} texture",
+            surface.dimension.name()
+        )));
+    }
+    Ok(())
+}
+
+impl Surface {
+    fn shapes(&self) -> (Shape, Dim) {
+        match self.dimension {
+            Dimension::D2 if self.extent.samples > 1 => (Shape::D2Msaa, Dim::D2Msaa),
+            Dimension::D2Array if self.extent.samples > 1 => (Shape::D2ArrayMsaa, Dim::D2ArrayMsaa),
+            Dimension::D1 | Dimension::Buffer => (Shape::D1, Dim::D1),
+            Dimension::D2 => (Shape::D2, Dim::D2),
+            Dimension::D3 => (Shape::D3, Dim::D3),
+            Dimension::Cube | Dimension::CubeArray => (Shape::Cube, Dim::Cube),
+            Dimension::D1Array => (Shape::D1Array, Dim::D1Array),
+            Dimension::D2Array => (Shape::D2Array, Dim::D2Array),
+        }
     }
 
     /// Its descriptor, if it lies at `address`.
-    pub fn image(&self, address: u64) -> Image {
-        let levels = &self.numbers.levels;
-        let texels = Texels::new(4, 8 * self.ty.size() as u32, false).expect("these formats exist");
-        Image::new(address, levels[0].size, texels, levels.len() as u32)
+    pub(super) fn image(&self, address: u64, swizzle: [u8; 4]) -> Image {
+        let mut image = Image::new(
+            address,
+            self.shapes().0,
+            self.extent.size,
+            self.format.texels,
+            self.levels,
+            self.extent.samples,
+        );
+        image.select = swizzle.map(|it| {
+            self.format
+                .select
+                .get(usize::from(it))
+                .copied()
+                .unwrap_or(it)
+        });
+        image
     }
 
-    pub fn bytes(&self) -> u64 {
-        let image = self.image(0);
-        image.level(image.levels[1]).end
+    /// Each row, by where it starts in the chip's layout and among the surface's own bytes, and its length.
+    fn rows(&self) -> impl Iterator<Item = (usize, usize, usize)> + use<> {
+        let image = self.image(0, [0; 4]);
+        let levels = Vec::from_iter(
+            (0..self.levels).map(|it| (image.level(it), self.level(it), self.pitches(it))),
+        );
+        levels.into_iter().flat_map(|(place, own, [row, slice])| {
+            (0..own.len()).step_by(row).map(move |at| {
+                let within = (at / slice) as u64 * place.pitches[1]
+                    + (at % slice / row) as u64 * place.pitches[0];
+                ((place.address + within) as usize, own.start + at, row)
+            })
+        })
     }
 
-    /// What memory holds for it.
-    pub fn words(&self) -> Vec<u32> {
-        let (image, size) = (self.image(0), self.ty.size());
-        let mut words = vec![0; self.bytes() as usize / 4];
-        for (number, level) in (0..).zip(&self.numbers.levels) {
-            let place = image.level(number);
-            let bytes: &mut [u8] =
-                bytemuck::cast_slice_mut(&mut words[place.address as usize / 4..]);
-            let rows = bytes.chunks_mut(place.pitch as usize * 4 * size);
-            for (row, texels) in rows.zip(level.texels.chunks(level.size[0] as usize)) {
-                for (bytes, &value) in row.chunks_mut(size).zip(texels.as_flattened()) {
-                    bytes.copy_from_slice(&encode(self.ty, value).to_le_bytes()[..size]);
-                }
-            }
+    /// What the chip's memory holds for it.
+    pub(super) fn laid_out(&self) -> Vec<u8> {
+        let mut bytes = vec![0; self.image(0, [0; 4]).level(self.levels - 1).end as usize];
+        for (to, from, length) in self.rows() {
+            bytes[to..][..length].copy_from_slice(&self.bytes[from..][..length]);
         }
-        words
+        bytes
     }
-}
 
-/// The mean of each two by two, rounded to `ty`.
-fn halve(level: &Level, ty: ElementType) -> Level {
-    let ([width, height], size) = (level.size, level.size.map(|side| (side / 2).max(1)));
-    let texel = |index: u32| {
-        let (x, y) = (index % size[0] * 2, index / size[0] * 2);
-        let sources = [0, 1, 2, 3]
-            .map(|at| (y + at / 2).min(height - 1) * width + (x + at % 2).min(width - 1));
-        let mean = |channel: usize| {
-            sources
-                .iter()
-                .map(|&at| level.texels[at as usize][channel] / 4.0)
-                .sum()
+    /// The reverse.
+    pub(super) fn gathered(&self, laid_out: &[u8]) -> Vec<u8> {
+        self.rows()
+            .flat_map(|(from, _, length)| &laid_out[from..][..length])
+            .copied()
+            .collect()
+    }
+
+    /// The same texture, as the interpreter knows one. One that `is_stored` to is in the job's memory.
+    pub(super) fn described(&self, image: &Image, is_stored: bool) -> Arc<stage::Texture> {
+        let level = |number| {
+            let place = image.level(number);
+            let own = (
+                self.level(number).start as u64,
+                self.pitches(number).map(|it| it as u64),
+            );
+            let (start, pitches) = if is_stored {
+                (place.address, place.pitches)
+            } else {
+                own
+            };
+            stage::Level {
+                size: self.size(number),
+                start,
+                pitches,
+            }
         };
-        [0, 1, 2, 3].map(|channel| decode(ty, encode(ty, mean(channel))))
-    };
-    Level {
-        size,
-        texels: (0..size[0] * size[1]).map(texel).collect(),
+        Arc::new(stage::Texture {
+            dim: self.shapes().1,
+            levels: (0..self.levels).map(level).collect(),
+            samples: self.extent.samples,
+            packing: match self.format.texels.packing {
+                Packing::Channels(layout) => stage::Packing::Channels(layout.widths),
+                Packing::SharedExponent => stage::Packing::SharedExponent,
+                Packing::Blocks(number) => stage::Packing::Blocks(number),
+            },
+            number: match self.format.texels.number {
+                Number::Unorm => stage::Number::Unorm,
+                Number::Snorm => stage::Number::Snorm,
+                Number::Uint => stage::Number::Uint,
+                Number::Sint => stage::Number::Sint,
+                Number::Float => stage::Number::Float,
+                Number::Srgb => stage::Number::Srgb,
+                Number::Uscaled | Number::Sscaled => unreachable!("no texture's format is scaled"),
+            },
+            select: image.select,
+            bytes: (!is_stored).then(|| self.bytes.clone()),
+        })
     }
 }
 
-/// The same sampler, as the interpreter knows one.
-pub(super) fn abstract_sampler(sampler: Sampler) -> stage::Sampler {
+/// The same sampler, as the interpreter knows one. `color` is what a [`Border::Register`] holds.
+pub(super) fn described_sampler(sampler: Sampler, color: [u32; 4]) -> stage::Sampler {
+    let border = |one: u32| match sampler.border {
+        Border::TransparentBlack => [0; 4],
+        Border::OpaqueBlack => [0, 0, 0, one],
+        Border::OpaqueWhite => [one; 4],
+        Border::Register(_) => color,
+    };
     stage::Sampler {
-        blends_texels: sampler.filters[0] == Filter::Linear,
-        blends_levels: sampler.mip_filter.map(|filter| filter == Filter::Linear),
-        address_mode: match sampler.wrap[0] {
-            Wrap::Repeat => AddressMode::Repeat,
-            Wrap::Mirror => AddressMode::Mirror,
-            Wrap::Clamp => AddressMode::Clamp,
-        },
+        blends_texels: sampler.filters.map(|it| it == Filter::Linear),
+        blends_levels: sampler.mip_filter.map(|it| it == Filter::Linear),
+        address_modes: sampler.wrap.map(|it| match it {
+            Wrap::Repeat => stage::AddressMode::Repeat,
+            Wrap::Mirror => stage::AddressMode::Mirror,
+            Wrap::Clamp => stage::AddressMode::Clamp,
+            Wrap::Border => stage::AddressMode::Border,
+            Wrap::HalfBorder => stage::AddressMode::HalfBorder,
+            Wrap::MirrorClamp => stage::AddressMode::MirrorClamp,
+            Wrap::MirrorBorder => stage::AddressMode::MirrorBorder,
+            Wrap::MirrorHalfBorder => stage::AddressMode::MirrorHalfBorder,
+        }),
+        lod_range: sampler.levels,
+        bias: sampler.bias,
+        compare: sampler.compare,
+        border: [border(1f32.to_bits()), border(1)],
+        anisotropy: sampler.anisotropy,
     }
 }

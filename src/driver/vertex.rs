@@ -1,63 +1,84 @@
 //! How a draw's vertices are fetched: by descriptors, by a fetch shader, or for the interpreter.
 
-use wavestep_isa::format::Format;
+use wavestep_emulator::texel;
+use wavestep_graphics::{Geometry, RESTART, Topology};
 use wavestep_isa::r600::{
-    self, Control, ControlOp, Fetch, FetchClause, FetchClauseOp, FetchType, Gpr, NumberFormat,
-    Opcode, ProgramBuilder, Select, VertexFetch,
+    self, Channel, Control, ControlOp, Fetch, FetchClause, FetchClauseOp, FetchType, Gpr,
+    NumberFormat, Opcode, ProgramBuilder, Select, VertexFetch,
 };
-use wavestep_isa::si::BufferDescriptor;
+use wavestep_isa::texture::{Number, Packing};
 
 use super::Buffers;
+use super::surface::select;
+use super::table::{Elements, FIRST_ATTRIBUTE_RESOURCE};
 use crate::launch::{Attribute, Draw};
-use crate::{Chip, ElementType, Error};
+use crate::{Chip, Error};
 
-/// On the R600 family, the fetch resource of attribute 0.
-pub(super) const FIRST_RESOURCE: u8 = 32;
+const MAX_INDEX: u32 = 1 << 24;
 
-const MAX_INDEX: u64 = 1 << 24;
-
-/// The corners of the draw's triangles.
-pub(crate) fn indices(draw: &Draw, buffers: &Buffers) -> Result<Vec<u32>, Error> {
+pub(crate) fn geometry(draw: &Draw, buffers: &Buffers) -> Result<Geometry, Error> {
+    let positions = draw.first..draw.first + draw.count;
+    let instances = draw.instances;
     let Some(spec) = &draw.indices else {
-        return Ok((0..draw.count).collect());
+        return Ok(Geometry {
+            indices: positions.collect(),
+            instances,
+        });
     };
     let buffer = buffers.get(spec);
-    let end = (draw.attributes.iter().map(|it| it.vertices() as u64)).fold(MAX_INDEX, u64::min);
-    let index = |at| match buffer.get(at) {
-        index if index < end => Ok(index as u32),
+    let end = draw
+        .attributes
+        .iter()
+        .filter(|it| !it.is_instanced)
+        .map(Attribute::count)
+        .fold(MAX_INDEX, u32::min);
+    let restarts = matches!(
+        draw.pipeline.state.topology,
+        Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan
+    );
+    let all_ones = u64::MAX >> (64 - 8 * spec.ty.size());
+    let index = |at: u32| match buffer.get(at as usize) {
+        bits if restarts && bits == all_ones => Ok(RESTART),
+        bits if let Some(index) = bits
+            .checked_add_signed(draw.base_vertex.into())
+            .filter(|&it| it < end.into()) =>
+        {
+            Ok(index as u32)
+        }
         bits => {
+            let base = if draw.base_vertex == 0 {
+                String::new()
+            } else {
+                format!(" from vertex {}", draw.base_vertex)
+            };
             let message = format!(
-                "index {at} is {}, but there are {end} vertices",
+                "index {at} is {}{base}, but there are {end} vertices",
                 spec.ty.show(bits)
             );
             Err(Error::invalid(message).at(spec.place.clone()))
         }
     };
-    (0..draw.count as usize).map(index).collect()
+    Ok(Geometry {
+        indices: positions.map(index).collect::<Result<_, _>>()?,
+        instances,
+    })
 }
 
-fn format_of(attribute: &Attribute) -> &'static Format {
-    let format = Format::uniform(attribute.width, 8 * attribute.buffer.ty.size() as u32);
-    format.expect("a launch file refuses other shapes")
-}
-
-pub(super) fn descriptor(attribute: &Attribute) -> BufferDescriptor {
-    let select = |at: u8| {
-        if usize::from(at) < attribute.width {
-            4 + at
-        } else {
-            u8::from(at == 3)
-        }
+/// A shader counts instances from 0, so those before the draw's first are left out.
+pub(super) fn elements(attribute: &Attribute, draw: &Draw) -> Elements {
+    let skipped = if attribute.is_instanced {
+        draw.first_instance
+    } else {
+        0
     };
-    BufferDescriptor {
-        stride: attribute.stride(),
-        data_format: format_of(attribute).si.unwrap_or(0),
-        num_format: match attribute.buffer.ty.letter() {
-            'f' => 7,
-            letter => u8::from(letter == 'i') + if attribute.normalized { 0 } else { 4 },
-        },
-        dst_sel: [0, 1, 2, 3].map(select),
-        ..BufferDescriptor::raw(attribute.buffer.address, attribute.vertices() as u32)
+    Elements {
+        address: attribute.buffer.address
+            + u64::from(attribute.offset)
+            + u64::from(skipped) * u64::from(attribute.stride),
+        count: attribute.count() - skipped,
+        stride: attribute.stride,
+        texels: attribute.texels,
+        select: attribute.select,
     }
 }
 
@@ -67,30 +88,53 @@ pub(super) fn fetch_shader(
     gprs: u8,
     chip: Chip,
 ) -> Result<Vec<u32>, Error> {
-    let fetch = |(gpr, attribute): (u8, &Attribute)| {
-        let ty = attribute.buffer.ty;
-        let format = r600::Format {
-            number: match (attribute.normalized, ty.is_float()) {
-                (true, _) => NumberFormat::Normalized,
-                (false, true) => NumberFormat::Scaled,
-                (false, false) => NumberFormat::Integer,
-            },
-            signed: ty.letter() == 'i',
-            no_zero: false,
-            ..r600::Format::integer(format_of(attribute).r600(ty.is_float()))
+    let fetch = |attribute: &Attribute| {
+        let (Packing::Channels(layout), number) =
+            (attribute.texels.packing, attribute.texels.number)
+        else {
+            return None;
         };
-        let mut dst_swizzle = [Select::Zero, Select::Zero, Select::Zero, Select::One];
-        dst_swizzle[..attribute.width].copy_from_slice(&Select::XYZW[..attribute.width]);
+        let format = r600::Format {
+            number: match number {
+                Number::Uint | Number::Sint => NumberFormat::Integer,
+                Number::Unorm | Number::Snorm => NumberFormat::Normalized,
+                _ => NumberFormat::Scaled,
+            },
+            signed: matches!(number, Number::Snorm | Number::Sint | Number::Sscaled),
+            no_zero: false,
+            ..r600::Format::integer(layout.r600(number == Number::Float))
+        };
+        let selects = [
+            Select::X,
+            Select::Y,
+            Select::Z,
+            Select::W,
+            Select::Zero,
+            Select::One,
+        ];
         Some(Fetch::Vertex(VertexFetch {
-            dst: Gpr::new(gpr),
-            dst_swizzle,
-            buffer: FIRST_RESOURCE + gpr - 1,
-            fetch_type: FetchType::Vertex,
+            dst: Gpr::new(attribute.location as u8 + 1),
+            dst_swizzle: attribute.select.map(|it| selects[usize::from(it)]),
+            src_channel: if attribute.is_instanced {
+                Channel::W
+            } else {
+                Channel::X
+            },
+            buffer: (FIRST_ATTRIBUTE_RESOURCE + attribute.location) as u8,
+            fetch_type: if attribute.is_instanced {
+                FetchType::Instance
+            } else {
+                FetchType::Vertex
+            },
             format,
-            ..VertexFetch::load(attribute.stride() as u8, chip)?
+            ..VertexFetch::load(attribute.texels.bytes() as u8, chip)?
         }))
     };
-    let fetches: Vec<_> = (1..gprs).zip(attributes).filter_map(fetch).collect();
+    let fetches: Vec<_> = attributes
+        .iter()
+        .filter(|it| it.location + 1 < gprs.into())
+        .filter_map(fetch)
+        .collect();
     let op = if FetchClauseOp::Vtx.exists_on(chip) {
         FetchClauseOp::Vtx
     } else {
@@ -101,27 +145,23 @@ pub(super) fn fetch_shader(
         builder.fetch(FetchClause::new(op), clause.to_vec());
     }
     builder.push(Control::new(ControlOp::Return));
-    let program = builder.finish();
-    Ok(program
+    Ok(builder
+        .finish()
         .map_err(|error| Error::invalid(error.to_string()))?
         .words)
 }
 
-/// What an attribute gives a register: a float, or else an integer. It is 0, 0, 0, 1 where there is none.
-pub(super) fn fetch(attribute: &Attribute, buffers: &Buffers, channel: usize, vertex: u32) -> u32 {
-    let (buffer, ty) = (buffers.get(&attribute.buffer), attribute.buffer.ty);
-    let index = vertex as usize * attribute.width + channel;
-    let bits = (channel < attribute.width && index < buffer.len()).then(|| buffer.get(index));
-    let most = *ty.range().end();
-    let number =
-        |bits: u64| i128::from(bits) - (i128::from(i128::from(bits) > most) << (8 * ty.size()));
-    match bits {
-        Some(bits) if ty == ElementType::F16 => (ty.decode_float(bits) as f32).to_bits(),
-        Some(bits) if attribute.normalized => {
-            (number(bits) as f32 / most as f32).max(-1.0).to_bits()
-        }
-        Some(bits) => number(bits) as u32,
-        None if ty.is_float() || attribute.normalized => f32::from(channel == 3).to_bits(),
-        None => (channel == 3).into(),
-    }
+/// What an attribute gives a register for this vertex or instance: floats, or else integers.
+pub(super) fn fetch(attribute: &Attribute, buffers: &Buffers, index: u32) -> [u32; 4] {
+    let start = attribute.offset as usize + index as usize * attribute.stride as usize;
+    let bytes = buffers
+        .get(&attribute.buffer)
+        .bytes()
+        .get(start..start + attribute.texels.bytes() as usize);
+    let channels = bytes.map_or([0; 4], |it| texel::decode(attribute.texels, it));
+    select(
+        channels,
+        attribute.select,
+        !matches!(attribute.texels.number, Number::Uint | Number::Sint),
+    )
 }

@@ -3,16 +3,16 @@
 //! In a diff both engines get the same inputs, which for pixels come from the emulator's vertices.
 //! So each shader is judged alone, and a vertex that differs as its source allows excuses no pixel.
 
-use wavestep_graphics::{Batch, Frame, Shaders, render};
+use wavestep_graphics::{Batch, COLOR_TARGETS, Frame, Geometry, Shaders, Topology, render};
 use wavestep_ir::shader::target;
 use wavestep_job::WaveOutputs;
 use wavestep_shaders::Stage;
 
 use super::Engines;
-use super::compare::{StageVerdicts, Verdict, check_pixels, no_evidence};
+use super::compare::{StageVerdicts, Tally, Verdict, check_pixels, no_evidence};
 use super::load::Stages;
 use super::trial::{AFFINE_BUDGET, Context, Execution, Subject, Trial};
-use crate::driver::{self, Resources, Shader, Table, link};
+use crate::driver::{self, DrawBlocks, Framebuffer, Resources, Shader, link};
 use crate::launch::{Draw, Task};
 use crate::program::noun;
 use crate::timing::Stopwatch;
@@ -24,7 +24,7 @@ const STAGES: [Stage; 2] = [Stage::Vertex, Stage::Fragment];
 struct Runner<'r, 's> {
     /// Vertex, then fragment.
     shaders: &'r [Shader<'r>; 2],
-    resources: &'r Resources<'r>,
+    resources: &'r Resources,
     context: &'r mut Context<'s>,
     engines: Engines,
     stopwatch: Option<&'r Stopwatch>,
@@ -32,6 +32,8 @@ struct Runner<'r, 's> {
     instructions: u64,
     findings: Vec<Finding>,
     verdicts: StageVerdicts<'r>,
+    /// On what the shaders store.
+    stores: Tally,
     /// By stage, the wavefronts that have run.
     waves: [u64; 2],
     /// How many parameters the interpreter has seen the vertex shader export.
@@ -53,36 +55,38 @@ pub(super) fn judge(
     let functions = [function(0)?, function(1)?];
     report.compiled = functions[1].compiled().cloned();
     let interfaces = functions.map(|it| it.interface());
-    let draw = &*link::resolve(draw, interfaces)?;
-    let resources = Resources::of_draw(
-        task,
-        draw,
-        &Vec::from_iter(interfaces.into_iter().flatten()),
-        target,
-    )?;
+    link::check_names(draw, interfaces)?;
+    let known = Vec::from_iter(interfaces.into_iter().flatten());
+    let mut resources = Resources::new(task, &known, target)?;
+    let blocks = DrawBlocks::new(draw, &mut resources);
     context.begin(&resources)?;
+    context.load_textures(&mut resources, &known, target.chip)?;
     let buffers = context.buffers(engines.emulates());
-    let table = Table::new(&resources, &draw.attributes, buffers, target.chip)?;
-    let indices = driver::indices(draw, buffers)?;
+    let shaders = [0, 1].map(|at| {
+        Shader::new(
+            functions[at],
+            draw,
+            at == 1,
+            (&resources, &blocks),
+            buffers,
+            target,
+        )
+    });
+    let geometry = driver::geometry(draw, buffers)?;
+    let framebuffer = Framebuffer::new(&draw.pipeline, interfaces)?;
+    let start = framebuffer.begin(buffers);
     if let Some(progress) = &context.options.progress {
         progress.restart(None);
     }
     let stopwatch = context.stopwatch(target.chip, &["vertex", "pixel"])?;
-    let shaders = [0, 1].map(|at| Shader {
-        function: functions[at],
-        spec: &draw.stages[at],
-        is_pixel: at == 1,
-        attributes: &draw.attributes,
-        table: &table,
-        target,
-    });
     let mut runner = Runner {
         shaders: &shaders,
         resources: &resources,
         context,
         engines,
         stopwatch: stopwatch.as_ref(),
-        has_vertices: !indices.is_empty(),
+        has_vertices: draw.count > 0 && draw.instances > 0,
+        stores: Tally::default(),
         instructions: 0,
         findings: Vec::new(),
         verdicts: StageVerdicts::new(draw),
@@ -91,8 +95,10 @@ pub(super) fn judge(
         affine_budget: AFFINE_BUDGET,
         causes: Vec::new(),
     };
-    runner.check(0, draw.attributes.len())?;
-    let frame = render(draw.state, &indices, &mut runner);
+    runner.check(0, |location| {
+        draw.attributes.iter().any(|it| it.location == location)
+    })?;
+    let frame = render(&framebuffer.state, &geometry, start, &mut runner);
     report.instructions = runner.instructions;
     report.findings.append(&mut runner.findings);
     (report.findings).extend(runner.verdicts.findings().chain(runner.causes.drain(..)));
@@ -104,37 +110,24 @@ pub(super) fn judge(
         .zip(&functions)
         .for_each(|(code, it)| code.report_copies(it, report));
     let Some(frame) = frame? else { return Ok(()) };
-    let size = draw.state.size;
-    let picture = |pixels| Picture { size, pixels };
     if engines == Engines::Both {
-        runner.verdicts.tally().report(report);
+        let mut tally = runner.verdicts.tally();
+        tally += runner.stores;
+        tally.report(report);
         if report.status() == Status::Passed {
-            let lack = lack_of_evidence(draw, &runner.verdicts, &frame);
+            let lack = lack_of_evidence(draw, &runner, &frame);
             report.findings.extend(lack.map(|it| it.at(&task.place)));
-        } else if runner.verdicts.worst() >= Verdict::Inconclusive {
-            runner.engines = Engines::Interpreter;
-            let at = runner.verdicts.shown_target();
-            let shown = |frame: &Frame| {
-                frame.targets[at]
-                    .clone()
-                    .map_or_else(|| Picture::blank(size), picture)
-            };
-            if let Some(expected) = render(draw.state, &indices, &mut runner)?
-                .as_ref()
-                .map(shown)
-            {
-                let differences = runner.verdicts.differences(&expected, &shown(&frame));
-                report.pictures = vec![
-                    ("expected".into(), expected),
-                    ("differences".into(), differences),
-                ];
-            }
+        } else if runner.verdicts.worst() >= Verdict::Inconclusive && resources.stored.is_empty() {
+            report.pictures = runner.show_differences(&framebuffer, &geometry, &frame)?;
         }
     }
     report.timing = stopwatch.map(Stopwatch::stop).transpose()?;
-    let targets = frame.targets.map(|it| it.map(picture));
+    let targets =
+        (0..COLOR_TARGETS).map(|at| Some(framebuffer.upright(framebuffer.picture(&frame, at)?)));
+    let targets = Vec::from_iter(targets);
     for expected in &draw.expected {
-        let (compared, finding) = check_pixels(expected, targets[expected.target].as_ref(), size)?;
+        let (compared, finding) =
+            check_pixels(expected, targets[expected.target].as_ref(), draw.size())?;
         report.compared += compared;
         report.findings.extend(finding);
     }
@@ -142,12 +135,39 @@ pub(super) fn judge(
         .zip(targets)
         .filter_map(|(at, it)| Some((format!("color{at}"), it?)));
     report.pictures.splice(0..0, pictures);
-    Ok(())
+    context.finish(&resources, true, report)?;
+    framebuffer.keep(&frame, |spec, offset, bytes| {
+        context.store(spec, offset, bytes)
+    })
 }
 
 impl Runner<'_, '_> {
-    /// Refuses a shader that needs what the draw, or the `given` inputs before it, do not provide.
-    fn check(&self, stage: usize, given: usize) -> Result<(), Error> {
+    /// Draws again on the interpreter. Gives its picture, and how the emulator's `frame` differs.
+    fn show_differences(
+        &mut self,
+        framebuffer: &Framebuffer<'_>,
+        geometry: &Geometry,
+        frame: &Frame,
+    ) -> Result<Vec<(String, Picture)>, Error> {
+        self.engines = Engines::Interpreter;
+        let start = framebuffer.begin(self.context.buffers(false));
+        let Some(expected) = render(&framebuffer.state, geometry, start, self)? else {
+            return Ok(Vec::new());
+        };
+        let blank = || Picture::blank(framebuffer.state.size);
+        let [expected, actual] = [&expected, frame].map(|it| {
+            framebuffer
+                .picture(it, self.verdicts.shown_target())
+                .unwrap_or_else(blank)
+        });
+        let differences = self.verdicts.differences(&expected, &actual);
+        Ok([("expected", expected), ("differences", differences)]
+            .map(|(name, it)| (name.into(), framebuffer.upright(it)))
+            .into())
+    }
+
+    /// Refuses a shader that needs what the draw does not bind, or an input that is not `given`.
+    fn check(&self, stage: usize, is_given: impl Fn(u32) -> bool) -> Result<(), Error> {
         let shader = &self.shaders[stage];
         let Some(interface) = shader.function.interface() else {
             return Ok(());
@@ -156,7 +176,7 @@ impl Runner<'_, '_> {
             "`attributes` does not have",
             "the vertex shader does not write",
         ][stage];
-        let outcome = match interface.inputs.iter().find(|&&it| it as usize >= given) {
+        let outcome = match interface.inputs.iter().find(|&&it| !is_given(it)) {
             Some(location) => Err(Error::invalid(format!(
                 "the {} reads location {location}, which {giver}",
                 noun(STAGES[stage])
@@ -198,9 +218,17 @@ impl Shaders for Runner<'_, '_> {
         self.shaders[0].target.chip.info().wave_size as usize
     }
 
+    fn threads(&self) -> Option<std::num::NonZeroUsize> {
+        self.context.options.threads
+    }
+
     fn shade(&mut self, batch: &Batch<'_>) -> Result<Option<Vec<WaveOutputs>>, Error> {
         let (stage, emulates) = (batch.stage(), self.engines.emulates());
         let (shader, context) = (&self.shaders[stage], &mut *self.context);
+        let stores = !shader.stored.is_empty();
+        if stores {
+            context.settle()?;
+        }
         let bound = shader.bind(batch, context.buffers(emulates), emulates)?;
         let trace = context
             .trace
@@ -232,6 +260,12 @@ impl Shaders for Runner<'_, '_> {
         self.source_parameters = counts.fold(self.source_parameters, usize::max);
         self.record(batch, &mut conclusion.execution);
         self.causes.extend(conclusion.causes);
+        if let Some(judgement) = conclusion.stores {
+            let is_worse = judgement.tally.worst() > self.stores.worst();
+            self.stores += judgement.tally;
+            self.findings
+                .extend(judgement.findings.into_iter().filter(|_| is_worse));
+        }
         let waves = bound.job().wavefronts.as_deref().unwrap_or_default();
         self.verdicts.add(batch, waves, conclusion.judgements);
         self.waves[stage] += waves.len() as u64;
@@ -244,21 +278,25 @@ impl Shaders for Runner<'_, '_> {
     fn link(&mut self, exported: usize) -> Result<usize, Error> {
         // A binary need not export a parameter that its source leaves undefined.
         let parameters = exported.max(self.source_parameters);
-        self.check(
-            1,
-            if self.has_vertices {
-                parameters
-            } else {
-                usize::MAX
-            },
-        )?;
+        self.check(1, |location| {
+            !self.has_vertices || (location as usize) < parameters
+        })?;
         Ok(parameters)
     }
 }
 
 /// Right vertices alone say nothing of the fragment shader.
-fn lack_of_evidence(draw: &Draw, verdicts: &StageVerdicts<'_>, frame: &Frame) -> Option<Finding> {
-    let (why, help) = if verdicts.tallies[1].total() > 0 {
+fn lack_of_evidence(draw: &Draw, runner: &Runner<'_, '_>, frame: &Frame) -> Option<Finding> {
+    let verdicts = &runner.verdicts;
+    let pipeline = &draw.pipeline;
+    // Such a shader has no more to show than that it keeps its pixels.
+    let is_for_depth = pipeline.depth.kept.is_some() || pipeline.stencil.kept.is_some();
+    let (why, help) = if verdicts.shaded[1] > 0
+        && verdicts.tallies[1].total() == 0
+        && (is_for_depth || runner.stores.compared() > 0)
+    {
+        return None;
+    } else if verdicts.tallies[1].total() > 0 {
         return verdicts.tallies[1].all_undefined("the fragment shader exports");
     } else if verdicts.shaded[1] > 0 {
         (
@@ -270,7 +308,7 @@ fn lack_of_evidence(draw: &Draw, verdicts: &StageVerdicts<'_>, frame: &Frame) ->
             "every triangle that reaches the picture is culled",
             "change `cull`, or the order of the vertices",
         )
-    } else if draw.count < 3 {
+    } else if draw.count < 3 && pipeline.state.topology == Topology::TriangleList {
         ("the draw has no triangle", "give it a `count` of 3 or more")
     } else {
         (

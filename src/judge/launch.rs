@@ -6,7 +6,7 @@ use super::Engines;
 use super::compare::{Tally, Verdict, check_expectation, no_evidence};
 use super::load::Kernels;
 use super::trial::{AFFINE_BUDGET, Bench, Context, Subject, Trial};
-use crate::driver::{Buffers, Resources, bind_launch};
+use crate::driver::{Buffers, Resources, bind_launch, kernel_arguments};
 use crate::launch::{Argument, ArgumentValue, Launch, Task};
 use crate::timing::Stopwatch;
 use crate::{Error, Finding, LaunchReport, Status};
@@ -28,14 +28,25 @@ pub(super) fn judge(
         report.name.clone_from(name);
     }
     report.compiled = function.compiled().cloned();
-    let resources = Resources::of_launch(task, launch, function.interface(), target)?;
-    let (bound, arguments) =
-        bind_launch(launch, function, &resources, target, engines.interprets())?;
+    let interface = function.interface();
+    let mut resources = Resources::new(task, interface.as_slice(), target)?;
+    context.begin(&resources)?;
+    context.load_textures(&mut resources, interface.as_slice(), target.chip)?;
+    let arguments = kernel_arguments(launch, interface, &mut resources, &task.place, target.chip)?;
+    let buffers = context.buffers(engines.emulates());
+    let bound = bind_launch(
+        launch,
+        &arguments,
+        function,
+        &resources,
+        buffers,
+        target,
+        engines.interprets(),
+    )?;
     if let Some(progress) = &options.progress {
         let groups: u64 = bound.job().group_counts().map(u64::from).iter().product();
         progress.restart(Some(groups << u32::from(engines == Engines::Both)));
     }
-    context.begin(&resources)?;
     let stopwatch = context.stopwatch(target.chip, &["kernel"])?;
     let mut trial = Trial {
         subject: Subject {
@@ -82,6 +93,7 @@ pub(super) fn judge(
             report.buffers.push((index, buffers.get(spec).clone()));
         }
     }
+    context.finish(&resources, conclusion.execution.completed, report)?;
     let is_timed = conclusion.has_emulated && conclusion.execution.completed;
     report.timing = stopwatch
         .filter(|_| is_timed)

@@ -18,6 +18,13 @@ pub(crate) struct Kernels {
     pub target: Target,
 }
 
+impl Kernels {
+    /// The same for launches that can share their compiled program.
+    pub fn key(task: &Task) -> String {
+        format!("{:?}", (task.named.constants(), link::wishes(task)))
+    }
+}
+
 pub(crate) struct Stages {
     /// Vertex, then fragment.
     pub codes: [Code; 2],
@@ -39,7 +46,7 @@ impl Stages {
         });
         format!(
             "{:?}",
-            (programs, task.named.constants(), link::wishes(draw))
+            (programs, task.named.constants(), link::wishes(task))
         )
     }
 
@@ -163,6 +170,7 @@ impl Loader<'_> {
             .map(ProgramSpec::File);
         let reading = Reading {
             constants: tasks[0].named.constants(),
+            linkage: link::wishes(tasks[0]),
             ..file.clang(options)?.into()
         };
         let mut code = self.read(
@@ -224,7 +232,7 @@ impl Loader<'_> {
     fn read_linked(&self, task: &Task, draw: &Draw) -> Result<[Code; 2], Error> {
         let mut reading = Reading {
             constants: task.named.constants(),
-            linkage: link::wishes(draw),
+            linkage: link::wishes(task),
             ..Reading::default()
         };
         let read = |at: usize, reading: &Reading| {
@@ -253,7 +261,7 @@ impl Loader<'_> {
         if let Some((own, theirs)) = of_vertex.zip(of_fragment)
             && link::share_a_binding(&own, &theirs)
         {
-            reading.linkage = link::wishes(draw);
+            reading.linkage = link::wishes(task);
             reading.linkage.bindings.extend(own.named_bindings);
             fragment = read(1, &reading)?.0;
         }

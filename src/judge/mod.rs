@@ -127,10 +127,7 @@ impl<'a> Session<'a> {
         };
         let mut alike = BTreeMap::<_, Vec<_>>::new();
         for task in session.pending_tasks().filter(|it| it.launch().is_some()) {
-            alike
-                .entry(task.named.constants_key())
-                .or_default()
-                .push(task);
+            alike.entry(Kernels::key(task)).or_default().push(task);
         }
         if options.object.is_some() && engines == Engines::Both {
             check_object(options, !alike.is_empty())?;
@@ -223,7 +220,7 @@ impl<'a> Session<'a> {
             (Work::Launch(it), _) => launch::judge(
                 task,
                 it,
-                &self.loaded.kernels[&task.named.constants_key()],
+                &self.loaded.kernels[&Kernels::key(task)],
                 &mut context,
                 report,
             ),

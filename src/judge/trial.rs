@@ -4,16 +4,18 @@ use wavestep_emulator::timing::Timer;
 use wavestep_emulator::{Device, FindingKind};
 use wavestep_interpreter::{Bounding, FaultKind, Outcome, Report};
 use wavestep_job::{Job, LANES, WaveInputs, WaveOutputs, Workers, whole_quads};
+use wavestep_shaders::Interface;
 
-use super::compare::{Judgement, Reference, Verdict, excuse_wrong_values};
+use super::compare::{Judgement, Reference, Verdict, check_expectation, excuse_wrong_values};
 use super::emulator::Watch;
 use super::undefined::{Undefined, has_never_written};
 use super::{Engines, interpreter};
 use crate::driver::{Bound, Buffers, Resources};
+use crate::launch::BufferSpec;
 use crate::program::Function;
 use crate::timing::Stopwatch;
 use crate::trace::Trace;
-use crate::{Chip, Error, Finding, Options, Status};
+use crate::{Chip, Error, Finding, LaunchReport, Options, Status};
 
 pub(super) const BUDGET_HELP: &str = "if the kernel does end, raise the limit with `--budget`";
 
@@ -40,16 +42,81 @@ pub(super) struct Context<'s> {
 impl Context<'_> {
     /// Makes the buffers ready. After a diff both engines go on from the interpreter's, so that
     /// each launch is judged on its own.
-    pub fn begin(&mut self, resources: &Resources<'_>) -> Result<(), Error> {
+    pub fn begin(&mut self, resources: &Resources) -> Result<(), Error> {
         let Bench {
             actual, expected, ..
         } = self.bench;
-        actual.adopt(expected)?;
+        actual.adopt(expected, false)?;
         if self.engines.interprets() {
             expected.begin(&resources.buffers, true)?;
         }
         if self.engines.emulates() {
             actual.begin(&resources.buffers, self.engines.interprets())?;
+        }
+        Ok(())
+    }
+
+    /// Binds the textures, once the buffers that they come from are ready.
+    pub fn load_textures(
+        &mut self,
+        resources: &mut Resources,
+        interfaces: &[&Interface],
+        chip: Chip,
+    ) -> Result<(), Error> {
+        resources.load_textures(interfaces, self.buffers(self.engines.emulates()), chip)?;
+        if self.engines.interprets() {
+            self.bench.expected.extend(&resources.buffers, true)?;
+        }
+        if self.engines.emulates() {
+            self.bench
+                .actual
+                .extend(&resources.buffers, self.engines.interprets())?;
+        }
+        Ok(())
+    }
+
+    /// Makes what a draw has stored so far the start of its next batch, in both engines.
+    pub fn settle(&mut self) -> Result<(), Error> {
+        let Bench {
+            actual, expected, ..
+        } = self.bench;
+        actual.adopt(expected, true)?;
+        actual.start_journals();
+        expected.start_journals();
+        Ok(())
+    }
+
+    /// Writes to a named buffer in both engines, after a job.
+    pub fn store(&mut self, spec: &BufferSpec, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.bench.actual.store(spec, offset, bytes)?;
+        self.bench.expected.store(spec, offset, bytes)
+    }
+
+    /// Reports what a job has left in its bound buffers and storage images, checks that if it has
+    /// `completed` outside a diff, and copies the images to their named buffers.
+    pub fn finish(
+        &mut self,
+        resources: &Resources,
+        completed: bool,
+        report: &mut LaunchReport,
+    ) -> Result<(), Error> {
+        for output in &resources.outputs {
+            let contents = output.contents(self.buffers(self.engines.emulates()))?;
+            if let Some((spec, expectation)) =
+                output.buffer.as_ref().zip(output.expectation.as_ref())
+                && completed
+                && self.engines != Engines::Both
+            {
+                let (compared, finding) = check_expectation(spec, expectation, &contents)?;
+                report.compared += compared;
+                report.findings.extend(finding);
+            }
+            let number = report.buffers.last().map_or(0, |it| it.0 + 1);
+            report.buffers.push((number, contents));
+            if let Some(spec) = output.original() {
+                let contents = output.contents(self.buffers(!self.engines.interprets()))?;
+                self.store(spec, 0, contents.bytes())?;
+            }
         }
         Ok(())
     }
@@ -90,6 +157,12 @@ pub(super) struct Subject<'a> {
     pub first_wave: u64,
 }
 
+impl Subject<'_> {
+    fn stores_in_draw(&self) -> bool {
+        self.bound.stored.as_ref().is_some_and(|it| !it.is_empty())
+    }
+}
+
 /// How a job went.
 #[derive(Default)]
 pub(super) struct Execution {
@@ -110,6 +183,8 @@ pub(super) struct Conclusion {
     pub marks: Option<Report>,
     /// If both engines ran to the end: one for a launch, or one for each wavefront of a batch.
     pub judgements: Vec<Judgement>,
+    /// The same for the buffers of a batch that may store.
+    pub stores: Option<Judgement>,
     /// The data race or the first wrong step that is behind a failure.
     pub causes: Vec<Finding>,
 }
@@ -183,9 +258,23 @@ impl Trial<'_> {
             .findings
             .splice(0..0, conclusion.execution.findings);
         if execution.completed {
-            conclusion.judgements = self.compare(&marks, &execution.outputs)?;
+            let job = self
+                .subject
+                .bound
+                .source
+                .as_ref()
+                .map(|it| &it.dispatch.job);
+            let waves = job.and_then(|it| it.wavefronts.as_deref());
+            conclusion.judgements = self.compare(&marks, waves, &execution.outputs)?;
+            if self.subject.stores_in_draw() {
+                conclusion.stores = self.compare(&marks, None, &[])?.pop();
+            }
         }
-        for findings in conclusion.judgements.iter_mut().map(|it| &mut it.findings) {
+        let judgements = conclusion
+            .judgements
+            .iter_mut()
+            .chain(&mut conclusion.stores);
+        for findings in judgements.map(|it| &mut it.findings) {
             if let Some(race) = self.find_race(findings)? {
                 excuse_wrong_values(findings);
                 conclusion.causes.push(race);
@@ -253,15 +342,15 @@ impl Trial<'_> {
     }
 
     /// Judges each part of the job, and interprets those that are in doubt again, with closer
-    /// bounds, as long as that may settle a value. A launch is one part, and a batch has one for
-    /// each wavefront.
-    fn compare(&mut self, first: &Report, actual: &[WaveOutputs]) -> Result<Vec<Judgement>, Error> {
+    /// bounds, as long as that may settle a value. The buffers are one part, and each of the
+    /// `waves` is one.
+    fn compare(
+        &mut self,
+        first: &Report,
+        waves: Option<&[WaveInputs]>,
+        actual: &[WaveOutputs],
+    ) -> Result<Vec<Judgement>, Error> {
         let Self { subject, bench, .. } = self;
-        let waves = subject
-            .bound
-            .source
-            .as_ref()
-            .and_then(|it| it.dispatch.job.wavefronts.as_deref());
         let tolerance = subject.options.tolerance;
         let judge = |parts: &[usize], marks: &Report, expected: &Buffers| match waves {
             None => vec![Judgement::of_buffers(
@@ -277,6 +366,10 @@ impl Trial<'_> {
                     &marks.marks[at],
                     waves[wave].live,
                     tolerance,
+                    subject
+                        .function
+                        .interface()
+                        .map_or(&Default::default(), |it| &it.integer_outputs),
                 )
             })),
         };
@@ -291,6 +384,13 @@ impl Trial<'_> {
             let Some(next) = doubtful.first().and_then(next_of) else {
                 break;
             };
+            // Wavefronts that store can see one another, so none runs alone.
+            if subject.stores_in_draw() {
+                if next.bounding == Bounding::Affine {
+                    break;
+                }
+                doubtful = Vec::from_iter(0..judgements.len());
+            }
             let focus = |part: usize| {
                 waves.map(|_| whole_quads(judgements[part].lanes_with(Verdict::Inconclusive)))
             };

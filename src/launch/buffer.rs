@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::addresses::{self, MAX_BUFFERS};
 use super::files::Files;
 use super::registers::read_dwords;
+use super::texture::{Extent, element_type};
 use crate::data::toml_node::{Node, Table};
 use crate::data::{MAX_BUFFER_BYTES, Random, npy};
 use crate::diagnostic::quoted_list;
 use crate::{Buffer, ElementType, Error, Place};
+use wavestep_isa::texture::{Image, NamedFormat};
 
 /// A buffer as the launch file describes it.
 #[derive(Debug)]
@@ -30,6 +32,10 @@ pub(crate) struct BufferSpec {
     /// For a buffer with a name, its place among those that 32-bit pointers reach.
     pub low_offset: Option<u64>,
     pub writable: bool,
+    /// If it was defined as a texture or a target.
+    pub extent: Option<Extent>,
+    /// If it is the driver's copy of a storage image.
+    pub image: Option<Image>,
     contents: Contents,
 }
 
@@ -54,25 +60,29 @@ impl BufferSpec {
         "read_only",
     ];
 
-    /// Bytes that a driver binds beside the file's buffers, after all of which its id comes.
+    /// Bytes that a driver binds beside the file's buffers, after all of which its id comes. It has
+    /// made so many `earlier`.
     pub fn of_block(
-        binding: u32,
+        earlier: usize,
         label: String,
+        ty: ElementType,
         bytes: Vec<u8>,
         place: Place,
         address: u64,
     ) -> Self {
         Self {
-            id: usize::MAX / 2 + binding as usize,
+            id: usize::MAX / 2 + earlier,
             name: None,
             label,
             place,
-            ty: ElementType::U8,
-            count: bytes.len(),
+            ty,
+            count: bytes.len() / ty.size(),
             address,
             pinned: false.into(),
             low_offset: None,
             writable: false,
+            extent: None,
+            image: None,
             contents: Contents::Pattern(bytes),
         }
     }
@@ -165,15 +175,64 @@ impl<'a> Buffers<'a> {
         label: &str,
         keys: &[&str],
     ) -> Result<Arc<BufferSpec>, Error> {
-        let own = if table.get("buffer").is_some() {
-            &["buffer"][..]
-        } else {
-            &BufferSpec::KEYS
-        };
-        table.allow(label, &[own, keys].concat())?;
-        table
-            .optional("buffer", |node| self.named(node))?
-            .map_or_else(|| self.define(table, label), Ok)
+        self.use_or_define_texels(table, label, keys, None, None)
+    }
+
+    /// The same, where a `format` can stand for the type, and with an `extent` for the count.
+    pub fn use_or_define_texels(
+        &mut self,
+        table: &Table<'_>,
+        label: &str,
+        keys: &[&str],
+        format: Option<&NamedFormat>,
+        extent: Option<Extent>,
+    ) -> Result<Arc<BufferSpec>, Error> {
+        if let Some(node) = table.get("buffer") {
+            table.allow(label, &[&["buffer"], keys].concat())?;
+            return self.named(node);
+        }
+        table.allow(label, &[&BufferSpec::KEYS, keys].concat())?;
+        let bytes = extent
+            .zip(format)
+            .map(|(extent, format)| extent.level_bytes(format, 0, false));
+        let contents = self.read_contents(table, format.map(element_type), bytes)?;
+        self.define_with(table, label, contents, extent)
+    }
+
+    /// Defines the buffer whose name is in `node`, for a draw to draw into.
+    pub fn define_attachment(
+        &mut self,
+        node: Node<'_>,
+        extent: Extent,
+    ) -> Result<Arc<BufferSpec>, Error> {
+        let format = extent.format.expect("an attachment that is kept has one");
+        let ty = element_type(format);
+        let count = extent.level_bytes(format, 0, false) / ty.size();
+        self.free_name(node)?;
+        let (slot, mut spec) =
+            self.unplaced(node.place(), "", (ty, count, Contents::Pattern(Vec::new())))?;
+        spec.extent = Some(extent);
+        self.give_name(&mut spec, node.string()?);
+        Ok(self.add((slot, spec)))
+    }
+
+    /// A later launch may give a name to another buffer.
+    fn free_name(&mut self, node: Node<'_>) -> Result<(), Error> {
+        if let Ok(earlier) = self.named(node) {
+            if earlier.id >= self.launch_start {
+                let help = "to pass that buffer, write `{ buffer = NAME }`";
+                return Err(node.error("another buffer has this name").help(help));
+            }
+            self.live.retain(|(_, spec)| spec.id != earlier.id);
+        }
+        Ok(())
+    }
+
+    fn give_name(&mut self, spec: &mut BufferSpec, name: &str) {
+        spec.name = Some(name.into());
+        spec.label = format!("buffer `{name}`");
+        spec.low_offset = Some(self.low_offset);
+        self.low_offset += addresses::low_span(spec.size());
     }
 
     /// Defines a buffer that holds a plain list.
@@ -218,6 +277,8 @@ impl<'a> Buffers<'a> {
             pinned: false.into(),
             low_offset: None,
             writable: true,
+            extent: None,
+            image: None,
             contents,
         };
         Ok((slot, spec))
@@ -230,27 +291,27 @@ impl<'a> Buffers<'a> {
 
     /// Defines a buffer, which findings call `label` unless it has a name.
     pub fn define(&mut self, table: &Table<'_>, label: &str) -> Result<Arc<BufferSpec>, Error> {
-        let contents = self.read_contents(table)?;
+        self.define_with(table, label, self.read_contents(table, None, None)?, None)
+    }
+
+    fn define_with(
+        &mut self,
+        table: &Table<'_>,
+        label: &str,
+        contents: (ElementType, usize, Contents),
+        extent: Option<Extent>,
+    ) -> Result<Arc<BufferSpec>, Error> {
         let name = table.optional("name", Node::string)?;
-        if let Some(node) = table.get("name")
-            && let Ok(earlier) = self.named(node)
-        {
-            if earlier.id >= self.launch_start {
-                let help = "to pass that buffer, write `{ buffer = NAME }`";
-                return Err(node.error("another buffer has this name").help(help));
-            }
-            self.live.retain(|(_, spec)| spec.id != earlier.id);
-        }
+        table.optional("name", |node| self.free_name(node))?;
         let (slot, mut spec) = self.unplaced(table.place(), label, contents)?;
         if let Some(node) = table.get("address") {
             (spec.address, spec.pinned) = (node.integer(0..=u64::MAX)?, true.into());
             addresses::check_chosen(spec.address, spec.size()).map_err(|why| node.error(why))?;
         }
         if let Some(name) = name {
-            (spec.name, spec.label) = (Some(name.into()), format!("buffer `{name}`"));
-            spec.low_offset = Some(self.low_offset);
-            self.low_offset += addresses::low_span(spec.size());
+            self.give_name(&mut spec, name);
         }
+        spec.extent = extent;
         spec.writable = table.optional("read_only", Node::boolean)? != Some(true);
         Ok(self.add((slot, spec)))
     }
@@ -263,11 +324,18 @@ impl<'a> Buffers<'a> {
         reachable
     }
 
-    fn read_contents(&self, table: &Table<'_>) -> Result<(ElementType, usize, Contents), Error> {
+    /// A texture's format gives a `usual` type, and its size the `least` bytes.
+    fn read_contents(
+        &self,
+        table: &Table<'_>,
+        usual: Option<ElementType>,
+        least: Option<usize>,
+    ) -> Result<(ElementType, usize, Contents), Error> {
         let origin = table.one_of(&["data", "file", "random", "dwords"])?;
         let ty = match (table.get("type"), origin) {
             (None, Some(("dwords", _))) => ElementType::U32,
             (None, Some(("file", node))) => open_file(node, self.files)?.ty,
+            (None, _) if let Some(ty) = usual => ty,
             _ => table.require("type")?.element_type()?,
         };
         let count = table.optional("count", |node| {
@@ -279,6 +347,7 @@ impl<'a> Buffers<'a> {
                     ))
                 })
         })?;
+        let least = least.map(|it| it.div_ceil(ty.size()));
         let (count, contents) = match origin {
             Some(("file", node)) => {
                 let array = open_array(node, self.files, ty, count)?;
@@ -292,11 +361,15 @@ impl<'a> Buffers<'a> {
                 };
                 let given = bytes.len().div_ceil(ty.size());
                 check_fits(node, given, count.unwrap_or(given))?;
-                (count.or(Some(given)), Contents::Pattern(bytes))
+                (count.or(Some(given).max(least)), Contents::Pattern(bytes))
             }
             None => (count, Contents::Pattern(Vec::new())),
         };
-        let count = match (count, table.get("expect"), table.get("expect_file")) {
+        let count = match (
+            count.or(least),
+            table.get("expect"),
+            table.get("expect_file"),
+        ) {
             (Some(count), ..) => count,
             (None, Some(node), _) => node.items()?.len(),
             (None, None, Some(node)) => open_array(node, self.files, ty, None)?.count,

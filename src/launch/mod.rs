@@ -2,16 +2,22 @@
 
 pub(crate) mod addresses;
 mod argument;
+mod attachment;
+mod attribute;
 mod backend;
+mod binding;
 mod buffer;
 mod draw;
 mod expect;
 mod files;
 mod grid;
 mod named;
+mod pipeline;
 mod pixels;
 mod r600_registers;
 mod registers;
+mod sampler;
+pub(crate) mod texture;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,14 +25,19 @@ use std::sync::Arc;
 use wavestep_isa::Chip;
 
 pub(crate) use argument::{Argument, ArgumentValue, Bytes};
+pub(crate) use attachment::Attachment;
+pub(crate) use attribute::Attribute;
 pub(crate) use backend::write as backend_key;
+pub(crate) use binding::{Bindings, Site};
 pub(crate) use buffer::BufferSpec;
-pub(crate) use draw::{Attribute, Draw, Pixels, StageSpec, TextureSpec};
+pub(crate) use draw::{Draw, StageSpec};
 pub(crate) use expect::{Expectation, Expected};
 pub(crate) use grid::Grid;
 pub(crate) use named::Named;
+pub(crate) use pipeline::Pipeline;
 pub(crate) use pixels::{ExpectedColors, ExpectedPixels};
 pub(crate) use registers::Registers;
+pub(crate) use sampler::SamplerSpec;
 
 use crate::data::toml_node::{Node, Table};
 use crate::diagnostic::{Source, quoted_list};
@@ -75,13 +86,19 @@ pub(crate) struct Launch {
     pub kernel: Option<(String, Place)>,
     pub grid: Grid,
     pub arguments: Vec<Argument>,
+    /// Its textures and samplers, and those of its `args` that say where they are bound.
+    pub bindings: Bindings,
     /// The initial state, for code with no header.
     pub registers: Registers,
 }
 
 impl Task {
     fn read(kind: &str, table: &Table<'_>, buffers: &mut Buffers<'_>) -> Result<Self, Error> {
-        let keys = ["name", "push", "uniforms", "constants"];
+        let keys = [
+            &["name", "push", "uniforms", "constants"][..],
+            &Bindings::KEYS,
+        ]
+        .concat();
         let work = if kind == "launch" {
             table.allow(
                 "a launch",
@@ -89,7 +106,10 @@ impl Task {
             )?;
             Work::Launch(Launch::read(table, buffers)?.into())
         } else {
-            table.allow("a draw", &[&keys[..], &Draw::KEYS].concat())?;
+            table.allow(
+                "a draw",
+                &[&keys[..], &Draw::KEYS, &Pipeline::KEYS].concat(),
+            )?;
             Work::Draw(Draw::read(table, buffers)?.into())
         };
         Ok(Self {
@@ -100,6 +120,13 @@ impl Task {
             buffers: buffers.end_launch(),
             work,
         })
+    }
+
+    pub fn bindings(&self) -> &Bindings {
+        match &self.work {
+            Work::Launch(launch) => &launch.bindings,
+            Work::Draw(draw) => &draw.bindings,
+        }
     }
 
     pub fn launch(&self) -> Option<&Launch> {
@@ -264,14 +291,20 @@ impl Launch {
         if let Some(extra) = nodes.get(MAX_ARGUMENTS) {
             return Err(extra.error(format!("a launch has at most {MAX_ARGUMENTS} arguments")));
         }
-        let arguments = nodes
+        let entries = nodes
+            .into_iter()
+            .map(Node::table)
+            .collect::<Result<Vec<_>, _>>()?;
+        let (placed, in_order): (Vec<_>, Vec<_>) = entries.into_iter().partition(Site::is_in);
+        let arguments = in_order
             .iter()
             .enumerate()
-            .map(|(index, node)| Argument::read(&node.table()?, index, buffers));
+            .map(|(index, entry)| Argument::read(entry, index, buffers));
         Ok(Self {
             kernel: table.optional("kernel", placed_string)?,
             grid: Grid::read(table)?,
             arguments: arguments.collect::<Result<_, _>>()?,
+            bindings: Bindings::read(table, &placed, in_order.len() as u32, buffers)?,
             registers: Registers::read(table, buffers)?,
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wavestep_shaders::{Constants, Interface, Number, Uniform};
+use wavestep_shaders::{Binding, Constants, Interface, Number, Uniform};
 
 use crate::data::toml_node::{Node, Table};
 use crate::diagnostic::quoted_list;
@@ -29,8 +29,8 @@ struct Given {
 pub(crate) struct Blocks {
     pub push: Vec<u8>,
     /// By binding.
-    pub buffers: BTreeMap<u32, Vec<u8>>,
-    written: BTreeSet<Option<u32>>,
+    pub buffers: BTreeMap<Binding, Vec<u8>>,
+    written: BTreeSet<Option<Binding>>,
 }
 
 impl Named {
@@ -59,11 +59,6 @@ impl Named {
             .iter()
             .map(|it| (it.name.clone(), it.numbers[0]))
             .collect()
-    }
-
-    /// The same for launches that can share their compiled program.
-    pub fn constants_key(&self) -> String {
-        format!("{:?}", self.constants())
     }
 
     /// Writes the uniforms over `push`, and over zeros in each other block that has one of them.

@@ -77,7 +77,7 @@ impl ExpectedPixels {
     }
 }
 
-fn read_rect(node: Node<'_>, [right, bottom]: [u32; 2]) -> Result<[u32; 4], Error> {
+pub(super) fn read_rect(node: Node<'_>, [right, bottom]: [u32; 2]) -> Result<[u32; 4], Error> {
     let [x, y, width, height] = node.list()?[..] else {
         return Err(node.error("expected x, y, a width and a height"));
     };

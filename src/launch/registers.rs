@@ -24,7 +24,7 @@ pub(crate) struct Registers {
     pub scratch_bytes: u32,
     pub scratch_descriptor: Option<u32>,
     pub sgprs: Vec<(u32, u32)>,
-    /// In a draw, SGPRs that take these words of its table.
+    /// SGPRs that take these words of the table of descriptors.
     pub descriptors: Vec<(u32, Range<u32>)>,
     pub vgprs: Vec<(u32, Vec<u32>)>,
     pub m0: Option<u32>,

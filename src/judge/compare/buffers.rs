@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use wavestep_interpreter::{Contents, Datum, Report};
+use wavestep_isa::texture::Image;
 
 use super::differences::{BLOCK, Difference, Differences};
 use super::value::Rule;
@@ -133,6 +134,12 @@ impl Pair<'_> {
         let bound = self.rule.show_bound(first);
         let bound = bound.map(|it| format!("for the first of them the IR allows {it}"));
         finding.diagnostic.notes.extend(bound);
+        let texel = self
+            .spec
+            .image
+            .as_ref()
+            .and_then(|it| texel_at(it, self.bytes_of(differences.first[0].index).start));
+        finding.diagnostic.notes.extend(texel);
         Some(finding)
     }
 
@@ -160,6 +167,21 @@ impl Pair<'_> {
         });
         Some(finding)
     }
+}
+
+/// Says where the byte at `offset` in a storage image is, since its rows have gaps.
+fn texel_at(image: &Image, offset: usize) -> Option<String> {
+    let address = image.address + offset as u64;
+    let (number, level) = (0..=image.levels[1])
+        .map(|it| (it, image.level(it)))
+        .find(|it| address < it.1.end)?;
+    let ([row, slice], within) = (level.pitches, address - level.address);
+    let x = within % row / u64::from(image.texels.bytes());
+    Some(format!(
+        "the first of them is in texel ({x}, {}, {}) of level {number}",
+        within % slice / row,
+        within / slice
+    ))
 }
 
 impl Difference {

@@ -1,6 +1,6 @@
 //! What a wavefront exports on the emulator against what it exports on the interpreter.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use wavestep_interpreter::Datum;
 use wavestep_interpreter::stage::WaveMarks;
@@ -89,12 +89,14 @@ fn is_of_pixel(target: u32) -> bool {
 }
 
 impl Judgement {
-    /// Compares the lanes that were `live` when the wavefront started.
+    /// Compares the lanes that were `live` when the wavefront started. `integers` has a bit for each
+    /// channel of a target that is no float.
     pub fn of_exports(
         [expected, actual]: [&WaveOutputs; 2],
         marks: &WaveMarks,
         live: u64,
         tolerance: Option<f64>,
+        integers: &BTreeMap<u32, u8>,
     ) -> Self {
         let mut judgement = Self::default();
         if !actual.is_unfinished {
@@ -116,6 +118,15 @@ impl Judgement {
             if is_color(target) || tolerance.is_some() {
                 rule.full_scale = 1.0;
             }
+            let usual = if target == target::DEPTH { 0b110 } else { 0 };
+            let mask = integers.get(&target).unwrap_or(&usual);
+            let rules = [0, 1, 2, 3].map(|at| {
+                if mask >> at & 1 != 0 {
+                    Rule::of_element(ElementType::U32, tolerance)
+                } else {
+                    rule
+                }
+            });
             let [wanted, given] =
                 [(expected, marks), (actual, &exact)].map(|it| Target::new(it.0, it.1, target));
             let same = wanted.same_lanes(&given, kept);
@@ -124,7 +135,7 @@ impl Judgement {
             for lane in each_lane(kept & !same) {
                 let is_uncertain = marks.uncertain >> lane & 1 != 0;
                 let pair = [wanted.lane(lane), given.lane(lane)];
-                judgement.lane(lane, target, pair, rule, is_uncertain);
+                judgement.lane(lane, target, pair, rules, is_uncertain);
             }
         }
         judgement
@@ -157,7 +168,7 @@ impl Judgement {
         lane: usize,
         target: u32,
         [expected, actual]: [Option<[Option<Datum>; 4]>; 2],
-        rule: Rule,
+        rules: [Rule; 4],
         is_uncertain: bool,
     ) {
         let filler = if is_color(target) { BLACK } else { [0.0; 4] };
@@ -188,7 +199,7 @@ impl Judgement {
             } else {
                 is_of_pixel(target) && is_wanted != is_given
             };
-            let verdict = match rule.judge(wanted, filled(actual)[at].bits as u64, largest) {
+            let verdict = match rules[at].judge(wanted, filled(actual)[at].bits as u64, largest) {
                 verdict if !is_absent || verdict < Verdict::Same => verdict,
                 _ if is_uncertain => Verdict::Inconclusive,
                 _ => Verdict::Wrong,
@@ -202,12 +213,26 @@ impl Judgement {
         if worst >= Verdict::Inconclusive {
             let show = |channels: Option<_>| match channels {
                 None => "nothing".into(),
+                Some(_)
+                    if rules.iter().any(|it| it.float.is_none())
+                        && (target != target::DEPTH || bound.is_some_and(|it| it.0 > 0)) =>
+                {
+                    let channel = |(value, rule): (f32, Rule)| match rule.float {
+                        Some(_) => format!("{value:?}"),
+                        None => format!("{:#x}", value.to_bits()),
+                    };
+                    format!(
+                        "[{}]",
+                        Vec::from_iter(floats(channels).into_iter().zip(rules).map(channel))
+                            .join(", ")
+                    )
+                }
                 Some(_) if target == target::DEPTH => format!("{:?}", floats(channels)[0]),
                 Some(_) => format!("{:?}", floats(channels)),
             };
             let word = bound.and_then(|(at, _)| Some(actual?[at]?.bits as u32));
             let bound = bound.and_then(|(at, wanted)| {
-                let bound = rule.show_bound(wanted)?;
+                let bound = rules[at].show_bound(wanted)?;
                 Some(format!(
                     "for its {} the IR allows {bound}",
                     ["x", "y", "z", "w"][at]

@@ -1,8 +1,16 @@
 //! Compares a colour target with what the launch file expects of it.
 
-use crate::driver::texture::{decode, read_png};
+use crate::driver::picture_files;
 use crate::launch::{ExpectedColors, ExpectedPixels};
-use crate::{Diagnostic, Error, Finding, Mismatch, Picture, Status};
+use crate::{Diagnostic, ElementType, Error, Finding, Mismatch, Picture, Status};
+
+fn decode(ty: ElementType, bits: u64) -> f32 {
+    if ty == ElementType::U8 {
+        bits as f32 / 255.0
+    } else {
+        ty.decode_float(bits) as f32
+    }
+}
 
 /// The expected channels, pixel by pixel or once for all, and how many a pixel has.
 fn load(expected: &ExpectedPixels) -> Result<(Vec<Option<f32>>, usize), Error> {
@@ -14,12 +22,17 @@ fn load(expected: &ExpectedPixels) -> Result<(Vec<Option<f32>>, usize), Error> {
             let channels = (0..array.count).map(|at| Some(decode(array.ty, buffer.get(at))));
             Ok((channels.collect(), array.shape.get(2).copied().unwrap_or(1)))
         }
-        ExpectedColors::Png(path) => match read_png(path)? {
-            level if level.size == [width, height] => {
-                Ok((level.texels.into_iter().flatten().map(Some).collect(), 4))
-            }
-            level => {
-                let [own_width, own_height] = level.size;
+        ExpectedColors::Png(path) => match picture_files::read(path)? {
+            picture if picture.extent.size == [width, height, 1] => Ok((
+                picture
+                    .bytes
+                    .iter()
+                    .map(|&it| Some(decode(ElementType::U8, it.into())))
+                    .collect(),
+                4,
+            )),
+            picture => {
+                let [own_width, own_height, _] = picture.extent.size;
                 Err(Error::invalid(format!(
                     "{} has {own_width} × {own_height} pixels, not {width} × {height}",
                     path.display()

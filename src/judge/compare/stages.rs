@@ -65,13 +65,10 @@ impl<'d> StageVerdicts<'d> {
     }
 
     fn disagree(&mut self, item: Item, disagreement: Disagreement) {
-        let width = self.draw.state.size[0];
+        let width = self.draw.size()[0];
         let is_pixel = matches!(item, Item::Pixel { .. });
         if is_pixel {
-            (self.pixels).resize(
-                width as usize * self.draw.state.size[1] as usize,
-                Verdict::Same,
-            );
+            (self.pixels).resize(width as usize * self.draw.size()[1] as usize, Verdict::Same);
             let pixel = &mut self.pixels[item.index(width)];
             *pixel = disagreement.verdict.max(*pixel);
         }
@@ -135,7 +132,7 @@ impl<'d> StageVerdicts<'d> {
         };
         finding.mismatch = Some(Mismatch {
             buffer,
-            index: item.index(self.draw.state.size[0]),
+            index: item.index(self.draw.size()[0]),
             expected: expected.clone(),
             actual: actual.clone(),
             count: *count,

@@ -5,9 +5,12 @@ use std::path::{self, Path, PathBuf};
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, Value, value};
 
-use crate::driver::{Resources, link};
-use crate::judge::load::{Loader, Stages};
-use crate::launch::{Draw, Task, backend_key};
+use wavestep_shaders::{Binding, Interface, Resource, ResourceKind};
+
+use crate::driver::link;
+use crate::driver::texture::dimension_of;
+use crate::judge::load::{Kernels, Loader, Stages};
+use crate::launch::{Task, Work, backend_key};
 use crate::program::{Code, Ir};
 use crate::{Chip, Error, LaunchFile};
 
@@ -99,7 +102,7 @@ pub(super) fn load(
     }
     let key = |task: &Task| {
         (
-            task.named.constants_key(),
+            Kernels::key(task),
             task.draw().map(|it| Stages::key(task, it)),
         )
     };
@@ -123,37 +126,17 @@ pub(super) fn load(
             .iter()
             .filter(|it| it.draw().is_some() == task.draw().is_some());
         let table = tables(plain.get_mut(kind)).swap_remove(earlier.count());
-        match (task.launch(), task.draw()) {
-            (Some(launch), _) => {
-                let interface = codes[0]
-                    .source_function(launch.kernel.as_ref())?
-                    .interface();
-                unname(
-                    table,
-                    task,
-                    &Resources::of_launch(task, launch, interface, &target)?,
-                )?;
-            }
-            (_, Some(draw)) => {
-                let interface = |at: usize| {
-                    Ok::<_, Error>(
-                        codes[at]
-                            .source_function(draw.stages[at].entry.as_ref())?
-                            .interface(),
-                    )
-                };
-                let interfaces = [interface(0)?, interface(1)?];
-                let resolved = &*link::resolve(draw, interfaces)?;
-                number_bindings(table, draw, resolved);
-                let interfaces = Vec::from_iter(interfaces.into_iter().flatten());
-                unname(
-                    table,
-                    task,
-                    &Resources::of_draw(task, resolved, &interfaces, &target)?,
-                )?;
-            }
-            (None, None) => {}
-        }
+        let entries = match &task.work {
+            Work::Launch(launch) => vec![launch.kernel.as_ref()],
+            Work::Draw(draw) => Vec::from_iter(draw.stages.iter().map(|it| it.entry.as_ref())),
+        };
+        let functions = codes
+            .iter()
+            .zip(entries)
+            .map(|(code, entry)| code.source_function(entry));
+        let functions = functions.collect::<Result<Vec<_>, _>>()?;
+        let interfaces = Vec::from_iter(functions.iter().filter_map(|it| it.interface()));
+        spell_out(table, task, &interfaces).map_err(|it| it.at(task.place.clone()))?;
     }
     codes.truncate(if has_one_file { 1 } else { 2 });
     Ok((
@@ -176,45 +159,94 @@ fn tables(list: Option<&mut Item>) -> Vec<&mut dyn TableLike> {
     }
 }
 
-/// Gives a number to each binding of `draw`, where any has a name.
-fn number_bindings(table: &mut dyn TableLike, draw: &Draw, resolved: &Draw) {
+/// Writes in the launch file what its shaders' sources have said, since IR does not.
+fn spell_out(
+    table: &mut dyn TableLike,
+    task: &Task,
+    interfaces: &[&Interface],
+) -> Result<(), Error> {
+    if let Some(what) = interfaces.iter().find_map(|it| lost_in_ir(it, task)) {
+        return Err(Error::unsupported(format!(
+            "a shader with {what} cannot be reduced"
+        )));
+    }
     for attribute in tables(table.get_mut("attributes")) {
         attribute.remove("input");
     }
-    if std::ptr::eq(draw, resolved) {
-        return;
-    }
-    let buffers = Vec::from_iter(resolved.uniforms.iter().map(|it| it.binding));
-    let textures = Vec::from_iter(resolved.textures.iter().map(|it| it.binding));
-    for (key, bindings) in [("args", buffers), ("textures", textures)] {
-        for (entry, binding) in tables(table.get_mut(key)).into_iter().zip(bindings) {
+    let bindings = link::resolve(task.bindings(), interfaces)?;
+    let mut sites = bindings.sites();
+    let keys = ["args", "textures", "samplers"]
+        .into_iter()
+        .filter(|_| task.draw().is_some() && !interfaces.is_empty());
+    for key in keys {
+        for (entry, site) in tables(table.get_mut(key)).into_iter().zip(&mut sites) {
             entry.remove("uniform");
-            entry.insert("binding", value(i64::from(binding)));
+            entry.insert("binding", value(i64::from(site.binding.number)));
+            for resource in interfaces
+                .iter()
+                .filter_map(|it| it.resources.get(&site.binding))
+            {
+                if let ResourceKind::Texture(ty) = resource.kind {
+                    entry.insert("dimension", value(dimension_of(ty).name()));
+                }
+                if resource.is_written {
+                    entry.insert("writable", value(true));
+                }
+            }
         }
     }
+    unname(table, task, interfaces)
+}
+
+/// What a launch file cannot say of a shader in IR.
+fn lost_in_ir(interface: &Interface, task: &Task) -> Option<&'static str> {
+    let is_moved = |(binding, it): (&Binding, &Resource)| {
+        it.slot
+            .is_some_and(|slot| task.launch().is_some() || Binding::new(slot) != *binding)
+    };
+    let has_inputs = interface
+        .point_coordinate
+        .or(interface.primitive_number)
+        .is_some()
+        || interface.is_per_sample;
+    [
+        (
+            interface.resources.iter().any(is_moved),
+            "resources that are not in the slots of their numbers",
+        ),
+        (interface.distances != [0; 2], "clip or cull distances"),
+        (has_inputs, "inputs of a sample or of a primitive"),
+        (
+            interface.tests_early || interface.has_second_source,
+            "early tests or a second source",
+        ),
+    ]
+    .into_iter()
+    .find_map(|(is_there, what)| is_there.then_some(what))
 }
 
 /// Puts the bytes that `uniforms` come to in `push` and `args`, and leaves out `constants`.
-fn unname(table: &mut dyn TableLike, task: &Task, resources: &Resources<'_>) -> Result<(), Error> {
+fn unname(table: &mut dyn TableLike, task: &Task, interfaces: &[&Interface]) -> Result<(), Error> {
     let listed = |bytes: &[u8]| {
         let data = Array::from_iter(bytes.iter().map(|&it| i64::from(it)));
         InlineTable::from_iter([("type", Value::from("u8")), ("data", data.into())])
     };
+    let blocks = task.named.lay_out(interfaces, &task.push)?;
     table.remove("constants");
     table.remove("uniforms");
-    if resources.push != task.push {
-        table.insert("push", value(listed(&resources.push)));
+    if blocks.push != task.push {
+        table.insert("push", value(listed(&blocks.push)));
     }
-    for (binding, spec) in resources.made() {
-        let mut block = listed(spec.create()?.bytes());
+    for (binding, bytes) in blocks.buffers {
+        let mut block = listed(&bytes);
         let args = table.entry("args").or_insert(value(Array::new()));
         args.make_value();
         let args = args.as_array_mut().expect("`args` has been read as a list");
         if task.draw().is_some() {
-            block.insert("binding", i64::from(binding).into());
+            block.insert("binding", i64::from(binding.number).into());
             args.push(block);
         } else {
-            args.insert(binding as usize, block);
+            args.insert(args.len().min(binding.number as usize), block);
         }
     }
     Ok(())

@@ -16,6 +16,7 @@ mod roles;
 mod search;
 mod shader;
 mod text;
+mod texture;
 mod values;
 mod wrapper;
 

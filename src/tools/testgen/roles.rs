@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use wavestep_ir::image::ImageOp;
 use wavestep_ir::{BinaryOp, Effect, FunctionId, Inst, Intrinsic, Module, Op, Scalar, Type, Value};
 
 use super::inputs::Role;
@@ -19,7 +20,12 @@ fn demand(inst: &Inst, index: usize, ty: Type) -> Role {
         | (Op::Intrinsic(Intrinsic::ReadLane | Intrinsic::WriteLane), 1) => Role::Index,
         (Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr), 1)
         | (Op::Intrinsic(Intrinsic::Ubfe | Intrinsic::Sbfe), 1 | 2) => Role::ShiftCount,
-        (&Op::Intrinsic(it), _) if it.image_operands().is_some() => match ty {
+        (&Op::Intrinsic(it), _) if let Some(call) = it.image() => match ty {
+            _ if index == 0 && inst.ty == Type::Void
+                || matches!(call.op, ImageOp::Atomic(_)) && index == 0 =>
+            {
+                Role::Data
+            }
             _ if is_words(8) => Role::Image,
             _ if is_words(4) => Role::Sampler,
             Type::I32 => Role::Index,

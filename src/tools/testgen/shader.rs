@@ -7,14 +7,18 @@ use wavestep_ir::{
     Abi, AddressSpace, CallingConvention, Function, Intrinsic, Module, Op, Scalar, Terminator,
     Type, Value,
 };
-use wavestep_shaders::{Interface, Resource, Uniform};
+use wavestep_shaders::{Binding, Interface, ResourceKind, Uniform};
 
 use super::inputs::{Content, Field, Inputs, Object, Role, Storage};
 use super::text::{Bindings, Sgprs};
+use super::texture::Texture;
 use crate::Error;
 
 /// More loose uniforms keep the values that their declarations give them.
 const MAX_UNIFORMS: usize = 256;
+
+/// The bytes for the array at the end of a storage buffer.
+const STORAGE_ROOM: u64 = 4096;
 
 pub(super) const FRAGMENT_PARTNER: &str =
     "@fragment fn main() -> @location(0) vec4f { return vec4f(1); }\n";
@@ -50,7 +54,7 @@ fn fields(uniform: &Uniform, offsets: impl Iterator<Item = u32>) -> Vec<Field> {
 }
 
 /// The fields of the block at `binding`, or of the push constants.
-fn members(interface: &Interface, binding: Option<u32>) -> Vec<Field> {
+fn members(interface: &Interface, binding: Option<Binding>) -> Vec<Field> {
     let own = interface
         .uniforms
         .iter()
@@ -69,44 +73,56 @@ pub(super) fn bind_interface(
     let mut bindings = Bindings::default();
     let loose = || interface.uniforms.iter().filter(|it| it.is_loose);
     let is_made = |binding| loose().any(|it| it.binding == Some(binding));
+    let has_slots = interface.resources.values().any(|it| it.slot.is_some());
     if is_compute {
-        for binding in 0..interface.bindings {
-            let object = &mut inputs.objects[binding as usize];
-            if let Some((name, Resource::Buffer(bytes))) = interface.resources.get(&binding) {
-                (object.label, object.least_bytes) = (name.clone(), (*bytes).into());
+        for number in 0..interface.bindings {
+            let (binding, object) = (Binding::new(number), &mut inputs.objects[number as usize]);
+            let resource = interface.resources.get(&binding);
+            if let Some((resource, ResourceKind::Buffer(bytes))) = resource.map(|it| (it, it.kind))
+            {
+                object.label.clone_from(&resource.name);
+                object.least_bytes = bytes.into();
             }
-            if is_made(binding) {
+            if is_made(binding) || has_slots && resource.is_none_or(|it| it.slot.is_some()) {
                 object.storage = Storage::Variable;
             } else {
-                bindings.args.push((binding as usize, None));
+                bindings
+                    .args
+                    .push((number as usize, has_slots.then_some(binding)));
             }
         }
     } else {
         inputs.objects.clear();
     }
-    let mut samplers = interface
+    for (&binding, resource) in interface
         .resources
         .iter()
-        .filter(|it| it.1.1 == Resource::Sampler)
-        .map(|it| *it.0);
-    for (&binding, (name, resource)) in interface
-        .resources
-        .iter()
-        .filter(|it| !is_compute && !is_made(*it.0))
+        .filter(|it| it.1.slot.is_some() && !is_made(*it.0))
     {
-        match *resource {
-            Resource::Buffer(bytes) => {
-                let mut block = Object::of_floats(name, bytes.into());
+        match resource.kind {
+            ResourceKind::Buffer(bytes) => {
+                // A descriptor hides an index that is out of range, so no search would make room.
+                let is_storage = interface
+                    .uniforms
+                    .iter()
+                    .all(|it| it.binding != Some(binding));
+                let mut block = Object::of_floats(
+                    &resource.name,
+                    u64::from(bytes) + if is_storage { STORAGE_ROOM } else { 0 },
+                );
                 block.fields.extend(members(interface, Some(binding)));
                 bindings.args.push((add(inputs, block), Some(binding)));
             }
-            Resource::Texture => {
-                bindings
-                    .textures
-                    .push((add(inputs, texels(name)), binding, samplers.next()))
-            }
-            Resource::Sampler => {}
+            ResourceKind::Texture(ty) => bindings.textures.push(Texture {
+                binding,
+                ty,
+                is_writable: false,
+            }),
+            ResourceKind::Sampler(_) => bindings.samplers.push(binding),
         }
+    }
+    if interface.is_per_sample {
+        bindings.state += "samples = 4\n";
     }
     if interface.push_bytes > 0 {
         let storage = Storage::Value(Type::Void, interface.push_bytes.next_multiple_of(4).into());
@@ -131,10 +147,6 @@ pub(super) fn bind_interface(
         ));
     }
     bindings
-}
-
-fn texels(label: &str) -> Object {
-    Object::of_floats(label, 0)
 }
 
 /// Binds the `inreg` parameters of a shader in IR. Its `inputs` are those of its parameters.
@@ -169,23 +181,20 @@ pub(super) fn bind_registers(
             && shader.convention.is_graphics();
         let sgprs = match role {
             _ if is_table || is_mask && ty == Type::I32 => None,
-            Some(Role::Image) if shader.convention.is_graphics() => Some(Sgprs::Named("image0")),
-            Some(Role::Sampler) if shader.convention.is_graphics() => {
-                Some(Sgprs::Named("sampler0"))
-            }
+            Some(Role::Image) => Some(Sgprs::Named("image0")),
+            Some(Role::Sampler) => Some(Sgprs::Named("sampler0")),
             _ => Some(Sgprs::Object(object)),
         };
         if is_table {
             bind_table(
+                module,
                 &inputs.objects[object].fields.clone(),
                 inputs,
                 &mut bindings,
             );
         }
         if matches!(sgprs, Some(Sgprs::Named(_))) && bindings.textures.is_empty() {
-            bindings
-                .textures
-                .push((add(inputs, texels("the texture")), 0, None));
+            bindings.textures.push(Texture::for_intrinsics(0, module));
         }
         if !matches!(sgprs, Some(Sgprs::Object(_))) {
             inputs.objects[object].storage = Storage::Variable;
@@ -193,7 +202,12 @@ pub(super) fn bind_registers(
         bindings.registers.extend(sgprs.map(|it| (first, it)));
     }
     if module.abi == Abi::R600 {
-        bind_table(&fixed_descriptors(shader, inputs), inputs, &mut bindings);
+        bind_table(
+            module,
+            &fixed_descriptors(shader, inputs),
+            inputs,
+            &mut bindings,
+        );
     }
     Ok(bindings)
 }
@@ -229,7 +243,7 @@ fn fixed_descriptors(shader: &Function, inputs: &mut Inputs) -> Vec<Field> {
 }
 
 /// Binds something for each descriptor that a shader loads from the draw's table.
-fn bind_table(loaded: &[Field], inputs: &mut Inputs, bindings: &mut Bindings) {
+fn bind_table(module: &Module, loaded: &[Field], inputs: &mut Inputs, bindings: &mut Bindings) {
     for field in loaded {
         let at = |offset: fn(u32) -> u32, count| {
             (0..count).find(|&it| i64::from(offset(it)) == field.offset)
@@ -248,7 +262,7 @@ fn bind_table(loaded: &[Field], inputs: &mut Inputs, bindings: &mut Bindings) {
             }
             (&Content::Descriptor(target), Some(binding), _) => {
                 inputs.objects[target] = Object::of_floats(format!("binding {binding}"), 4096);
-                bindings.args.push((target, Some(binding)));
+                bindings.args.push((target, Some(Binding::new(binding))));
             }
             (
                 Content::Number {
@@ -259,7 +273,7 @@ fn bind_table(loaded: &[Field], inputs: &mut Inputs, bindings: &mut Bindings) {
             ) => {
                 bindings
                     .textures
-                    .push((add(inputs, texels("a texture")), binding, None));
+                    .push(Texture::for_intrinsics(binding, module));
             }
             (Content::Descriptor(_), _, Some(location)) => {
                 add_attributes(location + 1, inputs, bindings)

@@ -3,10 +3,13 @@
 use std::fmt::Write;
 
 use wavestep_ir::{Scalar, Type};
+use wavestep_shaders::Binding;
 
 use super::inputs::Storage;
 use super::plan::{Pattern, Plan, element_type};
+use super::texture::{self, Texture};
 use crate::ElementType;
+use crate::driver::link;
 use crate::launch::addresses::of_slot;
 
 /// The most vertices of a draw, which leave a wavefront and a part.
@@ -30,16 +33,18 @@ pub(super) enum Sgprs {
 /// Which key of a launch or a draw each object goes under.
 #[derive(Default)]
 pub(super) struct Bindings {
-    /// Each with its binding, in a draw.
-    pub args: Vec<(usize, Option<u32>)>,
+    /// Each with its binding, unless its turn gives that.
+    pub args: Vec<(usize, Option<Binding>)>,
     pub push: Option<usize>,
     /// By their labels.
     pub uniforms: Vec<usize>,
     /// Each with its first register.
     pub registers: Vec<(u32, Sgprs)>,
     pub attributes: Vec<usize>,
-    /// Each with its binding and its sampler's.
-    pub textures: Vec<(usize, u32, Option<u32>)>,
+    pub textures: Vec<Texture>,
+    pub samplers: Vec<Binding>,
+    /// More lines of a draw.
+    pub state: String,
 }
 
 pub(super) enum Work {
@@ -80,6 +85,13 @@ fn table(key: &str, entries: impl Iterator<Item = String>) -> String {
 }
 
 impl Plan<'_> {
+    /// A number that changes from one launch to the next.
+    fn turn(&self) -> usize {
+        self.fills
+            .first()
+            .map_or(self.grid.groups[0] as usize, |it| it.tuples[0] as usize)
+    }
+
     /// The keys of a buffer.
     fn buffer(&self, object: usize) -> String {
         let (pattern, [before, after]) = (self.pattern(object), self.room(object));
@@ -133,8 +145,8 @@ impl Plan<'_> {
         }
     }
 
-    fn argument(&self, object: usize, binding: Option<u32>) -> String {
-        let binding = binding.map_or(String::new(), |it| format!("binding = {it}, "));
+    fn argument(&self, object: usize, binding: Option<Binding>) -> String {
+        let binding = binding.map_or(String::new(), |it| link::keys(it) + ", ");
         match self.inputs.objects[object].storage {
             Storage::Value(ty, _) => self.value(object, ty),
             Storage::Buffer { is_low } if self.room(object)[0] > 0 => {
@@ -194,7 +206,6 @@ impl Template {
                 .iter()
                 .any(|it| it.0 == object && plan.room(object)[0] == 0)
                 || bindings.attributes.contains(&object)
-                || bindings.textures.iter().any(|it| it.0 == object)
         };
         let apart = (0..objects.len()).filter(|&it| {
             matches!(objects[it].storage, Storage::Buffer { .. }) && !is_in_place(it)
@@ -235,6 +246,17 @@ impl Template {
                 .iter()
                 .map(|&(object, binding)| plan.argument(object, binding)),
         );
+        text += &rows(
+            "textures",
+            bindings.textures.iter().map(|it| it.entry(plan.turn())),
+        );
+        text += &rows(
+            "samplers",
+            bindings
+                .samplers
+                .iter()
+                .map(|&it| texture::sampler(it, plan.turn())),
+        );
         if let Some(push) = bindings.push {
             let _ = writeln!(
                 text,
@@ -273,11 +295,11 @@ impl Template {
         (under_test, registers): (usize, &str),
         text: &mut String,
     ) {
-        let turn = plan.fills.first().map_or(0, |it| it.tuples[0]) as usize;
         let _ = write!(
             text,
-            "\n[[draw]]\nsize = [12, 10]\ncount = {}\n",
-            self.vertices()
+            "\n[[draw]]\nsize = [12, 10]\ncount = {}\n{}",
+            self.vertices(),
+            self.bindings.state
         );
         for (at, key) in ["vertex", "fragment"].into_iter().enumerate() {
             let more = if at == under_test && !registers.is_empty() {
@@ -291,7 +313,7 @@ impl Template {
         let corners = [
             "-1, -1, 0.25, 1,  4, -2, 1, 2,  -1, 2, 0.75, 1",
             "-1, -1, 0.25, 1,  -1, 2, 0.75, 1,  4, -2, 1, 2",
-        ][turn / 2 % 2];
+        ][plan.turn() / 2 % 2];
         let position = (under_test == 1).then(|| {
             format!(
                 "{{ width = 4, type = \"f32\", address = {:#x}, data = [{corners}] }}",
@@ -304,20 +326,6 @@ impl Template {
             .iter()
             .map(|&it| format!("{{ width = 4, {} }}", plan.buffer(it)));
         *text += &rows("attributes", position.into_iter().chain(attributes));
-        let texture = |&(object, binding, sampler): &(usize, u32, Option<u32>)| {
-            let sampler = sampler.map_or(String::new(), |it| format!("sampler = {it}, "));
-            let manner = [
-                "filter = \"nearest\"",
-                "mip = \"linear\"",
-                "wrap = \"clamp\"",
-            ][turn % 3];
-            let height = plan.room(object)[1] / 64;
-            format!(
-                "{{ binding = {binding}, {sampler}{manner}, size = [4, {height}], {} }}",
-                plan.buffer(object)
-            )
-        };
-        *text += &rows("textures", self.bindings.textures.iter().map(texture));
     }
 }
 
