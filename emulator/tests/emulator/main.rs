@@ -6,6 +6,7 @@ mod case;
 mod checks;
 mod device;
 mod families;
+mod images;
 mod launches;
 mod mode;
 mod opcodes;

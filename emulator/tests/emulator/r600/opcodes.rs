@@ -161,7 +161,7 @@ fn untested<T: Opcode>() -> Vec<T> {
     T::all().filter(|op| !is_named(op)).collect()
 }
 
-/// Exports, interpolation, textures and `CALL_FS` need a draw, and are tested in draws.
+/// Exports, interpolation and `CALL_FS` need a draw, and are tested in draws. Textures are in `images`.
 #[test]
 fn every_opcode_that_executes_has_a_case() {
     let mut alu = untested::<AluOp>();
