@@ -28,8 +28,8 @@ impl Topology {
     pub fn kind(self) -> PrimitiveKind {
         match self {
             Self::PointList => PrimitiveKind::Point,
-            Self::LineList | Self::LineStrip => PrimitiveKind::Line,
-            Self::TriangleList | Self::TriangleStrip | Self::TriangleFan => PrimitiveKind::Triangle,
+            Self::LineList | Self::LineStrip | Self::LineLoop => PrimitiveKind::Line,
+            _ => PrimitiveKind::Triangle,
         }
     }
 
@@ -39,35 +39,55 @@ impl Topology {
             Self::PointList => vertices,
             Self::LineList => vertices / 2,
             Self::LineStrip => vertices.saturating_sub(1),
-            Self::TriangleList => vertices / 3,
-            Self::TriangleStrip | Self::TriangleFan => vertices.saturating_sub(2),
+            Self::LineLoop => vertices * usize::from(vertices > 1),
+            Self::TriangleList | Self::RectangleList => vertices / 3,
+            Self::TriangleStrip | Self::TriangleFan | Self::Polygon => vertices.saturating_sub(2),
+            Self::QuadList => vertices / 4 * 2,
+            Self::QuadStrip => vertices.saturating_sub(2) / 2 * 2,
         }
     }
 
-    /// The vertices of primitive `n`. The two orders of a triangle wind the same way.
-    fn corners(self, n: usize, conventions: Conventions) -> [usize; 3] {
+    /// The vertices of primitive `n`, among so many. The two orders of a triangle wind the same way.
+    fn corners(self, n: usize, vertices: usize, conventions: Conventions) -> [usize; 3] {
         let odd = n % 2;
+        // Both halves of a quadrilateral have its provoking vertex.
+        let halves = |[a, b, c, d]: [usize; 4]| [[a, b, c], [a, c, d]][odd];
+        let next = if n + 1 < vertices { n + 1 } else { 0 };
         let [first_provokes, last_provokes] = match self {
             Self::PointList => [[n; 3]; 2],
             Self::LineList => [[2 * n, 2 * n + 1, 2 * n], [2 * n + 1, 2 * n, 2 * n]],
-            Self::LineStrip => [[n, n + 1, n], [n + 1, n, n]],
-            Self::TriangleList => [[0, 1, 2], [2, 0, 1]].map(|it| it.map(|at| 3 * n + at)),
+            Self::LineStrip | Self::LineLoop => [[n, next, n], [next, n, n]],
+            Self::TriangleList | Self::RectangleList => {
+                [[0, 1, 2], [2, 0, 1]].map(|it| it.map(|at| 3 * n + at))
+            }
             Self::TriangleStrip => [[n, n + 1 + odd, n + 2 - odd], [n + 2, n + odd, n + 1 - odd]],
             Self::TriangleFan => [[n + 1, n + 2, 0], [n + 2, 0, n + 1]],
+            Self::QuadList => {
+                [[0, 1, 2, 3], [3, 0, 1, 2]].map(|it| halves(it).map(|at| n / 2 * 4 + at))
+            }
+            Self::QuadStrip => {
+                [[0, 1, 3, 2], [3, 2, 0, 1]].map(|it| halves(it).map(|at| n - odd + at))
+            }
+            Self::Polygon => [[0, n + 1, n + 2]; 2],
         };
-        match conventions {
-            Conventions::Vulkan => first_provokes,
-            Conventions::OpenGl => last_provokes,
+        if conventions.last_provokes {
+            last_provokes
+        } else {
+            first_provokes
         }
     }
 }
 
 /// Each primitive's indices, the provoking one first. A line uses two of them, and a point one.
-pub(crate) fn primitives(state: &State, indices: &[u32]) -> impl Iterator<Item = [u32; 3]> {
+pub fn primitives(state: &State, indices: &[u32]) -> impl Iterator<Item = [u32; 3]> {
     let topology = state.topology;
     indices.split(|&it| it == RESTART).flat_map(move |run| {
         let numbers = 0..topology.count(run.len());
-        numbers.map(move |n| topology.corners(n, state.conventions).map(|at| run[at]))
+        numbers.map(move |n| {
+            topology
+                .corners(n, run.len(), state.conventions)
+                .map(|at| run[at])
+        })
     })
 }
 

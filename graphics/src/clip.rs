@@ -21,6 +21,8 @@ pub(crate) struct Vertex {
 pub(crate) struct Volume {
     /// The least and greatest X / W, and Y / W.
     band: [[f64; 2]; 2],
+    /// Whether the near plane clips, and the far one.
+    clips_depth: [bool; 2],
     /// How many distances clip.
     clips: usize,
     /// How many clip or cull.
@@ -46,9 +48,10 @@ impl Vertex {
 }
 
 impl Volume {
-    pub fn new(band: [[f64; 2]; 2], [clips, culls]: [u32; 2]) -> Self {
+    pub fn new(band: [[f64; 2]; 2], clips_depth: [bool; 2], [clips, culls]: [u32; 2]) -> Self {
         Self {
             band,
+            clips_depth,
             clips: DISTANCES.min(clips as usize),
             distances: DISTANCES.min(clips.saturating_add(culls) as usize),
         }
@@ -61,8 +64,8 @@ impl Volume {
     fn fixed_distances(&self, [x, y, z, w]: Position) -> [f64; FIXED_PLANES] {
         let [[left, right], [top, bottom]] = self.band.map(|ends| ends.map(|it| it * w));
         [
-            z,
-            w - z,
+            if self.clips_depth[0] { z } else { 0.0 },
+            if self.clips_depth[1] { w - z } else { 0.0 },
             w - LEAST_W,
             x - left,
             right - x,

@@ -46,6 +46,23 @@ impl State {
     pub(crate) fn has_tests(&self) -> bool {
         self.depth.is_some() || self.stencil.is_some()
     }
+
+    /// What the buffer would hold of a depth.
+    #[inline]
+    fn stored_depth(&self, depth: f32) -> f32 {
+        let [least, greatest] = self.depth_limits;
+        let depth = if depth < least {
+            least
+        } else if depth > greatest {
+            greatest
+        } else {
+            depth
+        };
+        self.depth_bits.map_or(depth, |bits| {
+            let steps = f64::from(u32::MAX >> (32 - bits));
+            ((f64::from(depth.clamp(0.0, 1.0)) * steps).round() / steps) as f32
+        })
+    }
 }
 
 impl Frame {
@@ -75,7 +92,7 @@ impl Frame {
         let Some(test) = &state.depth else {
             return true;
         };
-        let depth = fragment.depth.clamp(0.0, 1.0);
+        let depth = state.stored_depth(fragment.depth);
         let stored = &mut self.depths[fragment.offset];
         let has_passed = passes(test.compare, depth, *stored);
         if has_passed && test.writes {

@@ -2,6 +2,9 @@
 
 use crate::{COLOR_TARGETS, State, TargetKind};
 
+/// The side of the squares in which a frame is [prepared](crate::Shaders::prepare).
+pub const TILE: u32 = 16;
+
 /// What a draw draws into. Each plane has a whole picture, row by row, for each sample in turn.
 #[derive(Clone, Default)]
 pub struct Frame {
@@ -13,6 +16,8 @@ pub struct Frame {
     pub stencils: Vec<u8>,
     /// How many triangles were culled.
     pub culled: usize,
+    /// How many samples have passed every test.
+    pub passed: u64,
 }
 
 impl Frame {

@@ -22,14 +22,14 @@ mod raster;
 mod state;
 mod vertices;
 
-pub use assembly::PrimitiveKind;
+pub use assembly::{PrimitiveKind, primitives};
 pub use batch::{Batch, Item};
-pub use frame::Frame;
+pub use frame::{Frame, TILE};
 pub use inputs::Input;
 pub use pipeline::{Shaders, render};
 pub use state::{
     Blend, BlendOp, COLOR_TARGETS, Compare, Conventions, DepthTest, Factor, Geometry, Needs,
-    RESTART, State, StencilOp, StencilTest, Target, TargetKind, Topology, Viewport,
+    RESTART, Route, State, StencilOp, StencilTest, Target, TargetKind, Topology, Viewport,
 };
 
 /// A word for each lane of a wavefront.

@@ -68,6 +68,7 @@ impl Frame {
             if *lanes != 0 && state.has_tests() && !state.needs.tests_early {
                 *lanes = shaded.test(self, sample, *lanes);
             }
+            self.passed += u64::from(lanes.count_ones());
         }
         let count = if state.needs.has_second_source {
             1

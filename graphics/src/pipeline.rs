@@ -11,7 +11,7 @@ use crate::batch::{BATCH, Batch, VertexRun, Work};
 use crate::quads::{Pending, PendingQuad, Source};
 use crate::raster::{Coverage, Primitive, Quad, Window, sample_pattern};
 use crate::vertices::Vertices;
-use crate::{Frame, Geometry, PrimitiveKind, State};
+use crate::{Frame, Geometry, PrimitiveKind, State, TILE};
 
 /// What runs a draw's two shaders.
 pub trait Shaders {
@@ -31,6 +31,9 @@ pub trait Shaders {
     /// Comes once, between the first vertices and the first pixels. Says how many parameters there
     /// are, if so many were `exported`.
     fn link(&mut self, exported: usize) -> Result<usize, Self::Error>;
+
+    /// Comes before the first use of the [`TILE`] with this corner, so a frame can be filled as needed.
+    fn prepare(&mut self, _frame: &mut Frame, _corner: [u32; 2]) {}
 }
 
 /// Why a draw ends early.
@@ -53,6 +56,8 @@ struct Pipeline<'a, S> {
     /// The samples that may be written.
     enabled: Coverage,
     frame: Frame,
+    /// For each of its tiles, row by row.
+    is_prepared: Vec<bool>,
     pending: Pending,
 }
 
@@ -96,6 +101,14 @@ pub fn render<S: Shaders>(
         window: Window::new(state, samples),
         enabled: Coverage::of_samples(mask),
         frame,
+        is_prepared: vec![
+            false;
+            state
+                .size
+                .map(|it| it.div_ceil(TILE) as usize)
+                .iter()
+                .product()
+        ],
         pending: Pending::new(state.topology.kind(), samples),
     };
     match pipeline.draw(geometry) {
@@ -190,6 +203,10 @@ impl<S: Shaders> Pipeline<'_, S> {
         let Assembled {
             vertices, corners, ..
         } = *assembled;
+        let only = self.state.layer_and_viewport;
+        if only.is_some_and(|it| it != vertices.layer_and_viewport(corners[0])) {
+            return None;
+        }
         let corner = |at: usize| vertices.corner(corners[at], self.state.conventions);
         match self.pending.kind {
             PrimitiveKind::Point => self
@@ -219,6 +236,7 @@ impl<S: Shaders> Pipeline<'_, S> {
                 corner,
                 covered: covered.and(self.enabled),
             };
+            self.prepare(corner);
             let passed = if tests_early {
                 (self.frame).test_early(state, &primitive, quad, self.pending.samples)
             } else {
@@ -249,6 +267,14 @@ impl<S: Shaders> Pipeline<'_, S> {
         })
     }
 
+    fn prepare(&mut self, pixel: [u32; 2]) {
+        let [column, row] = pixel.map(|it| it / TILE);
+        let tile = row * self.state.size[0].div_ceil(TILE) + column;
+        if !std::mem::replace(&mut self.is_prepared[tile as usize], true) {
+            (self.dispatcher.shaders).prepare(&mut self.frame, [column * TILE, row * TILE]);
+        }
+    }
+
     /// Makes a primitive the batch's last source.
     fn list(&mut self, assembled: &Assembled<'_>, primitive: &Primitive) {
         let Assembled {
@@ -265,7 +291,7 @@ impl<S: Shaders> Pipeline<'_, S> {
             instance,
         });
         let parameter =
-            |at| vertices.parameter(at, &self.state.needs, pending.kind, number, corners);
+            |at| vertices.parameter(self.state.route(at), pending.kind, number, corners);
         (pending.parameters).extend((0..pending.parameter_count as u32).map(parameter));
     }
 

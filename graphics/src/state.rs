@@ -13,7 +13,7 @@ pub type Compare = [bool; 3];
 
 /// How vertices are joined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs, reason = "they are Vulkan's")]
+#[allow(missing_docs, reason = "they are Vulkan's and OpenGL's")]
 pub enum Topology {
     PointList,
     LineList,
@@ -22,16 +22,56 @@ pub enum Topology {
     TriangleList,
     TriangleStrip,
     TriangleFan,
+    LineLoop,
+    QuadList,
+    QuadStrip,
+    Polygon,
+    /// Three corners give the planes, and their bounding box is drawn.
+    RectangleList,
 }
 
-/// Whose rules hold. Either way row 0 of a target is where y is -1.
+/// Where Vulkan and OpenGL differ. Either way row 0 of a target is where y is -1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Conventions {
-    /// Row 0 is the top, z runs from 0 to w, and the first vertex provokes.
-    #[default]
-    Vulkan,
-    /// Row 0 is the bottom, z runs from -w to w, and the last vertex provokes.
-    OpenGl,
+pub struct Conventions {
+    /// Whether row 0 is the bottom of the picture.
+    pub rows_run_up: bool,
+    /// Whether z runs from -w to w, and not from 0.
+    pub is_depth_signed: bool,
+    /// Whether the last vertex provokes, and not the first.
+    pub last_provokes: bool,
+    /// Whether masks of samples and alpha to coverage are skipped where a pixel has one sample.
+    pub masks_need_samples: bool,
+}
+
+impl Conventions {
+    /// The default.
+    pub const VULKAN: Self = Self::all(false);
+    /// The other choice of each.
+    pub const OPENGL: Self = Self::all(true);
+
+    const fn all(value: bool) -> Self {
+        Self {
+            rows_run_up: value,
+            is_depth_signed: value,
+            last_provokes: value,
+            masks_need_samples: value,
+        }
+    }
+}
+
+/// Where a parameter of the pixel shader comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    /// The parameter with this number that the vertex shader exports.
+    Smooth(u32),
+    /// The same, from the provoking vertex alone.
+    Flat(u32),
+    /// Always these.
+    Constant([f32; 4]),
+    /// The place within a point, from 0 to 1. Its y runs down the picture, or with `true` up.
+    PointCoordinate(bool),
+    /// The number of the primitive within its instance, in x.
+    PrimitiveNumber,
 }
 
 /// Where x and y from -1 to 1 go, and the range of depth.
@@ -177,6 +217,20 @@ pub struct State {
     pub culls: [bool; 2],
     /// Without one, no depth is tested or kept.
     pub depth: Option<DepthTest>,
+    /// How many bits depth has, unless it is a float.
+    pub depth_bits: Option<u32>,
+    /// The least and greatest depth, within which any other is brought.
+    pub depth_limits: [f32; 2],
+    /// Whether the near plane clips, and the far one.
+    pub clips_depth: [bool; 2],
+    /// The least and greatest width of a point.
+    pub point_sizes: [f32; 2],
+    /// In pixels.
+    pub line_width: f32,
+    /// Draws only the primitives whose provoking vertex exports these as z and w beside its point size.
+    pub layer_and_viewport: Option<[u32; 2]>,
+    /// For the pixel shader's first parameters. Any later one is the export with its own number.
+    pub routes: Vec<Route>,
     /// For what faces back, and front. Points and lines face front.
     pub stencil: Option<[StencilTest; 2]>,
     /// By number.
@@ -221,6 +275,13 @@ impl State {
             is_front_clockwise: false,
             culls: [false; 2],
             depth: None,
+            depth_bits: None,
+            depth_limits: [0.0, 1.0],
+            clips_depth: [true; 2],
+            point_sizes: [1.0, 2048.0],
+            line_width: 1.0,
+            layer_and_viewport: None,
+            routes: Vec::new(),
             stencil: None,
             targets: Default::default(),
             blend_constant: [0.0; 4],
@@ -240,9 +301,22 @@ impl State {
         sample * self.area() + y as usize * self.size[0] as usize + x as usize
     }
 
-    /// Whether masks of samples and alpha to coverage count. OpenGL skips them with one sample.
+    /// Whether masks of samples and alpha to coverage count.
     pub(crate) fn masks_samples(&self) -> bool {
-        self.samples > 1 || self.conventions == Conventions::Vulkan
+        self.samples > 1 || !self.conventions.masks_need_samples
+    }
+
+    pub(crate) fn route(&self, location: u32) -> Route {
+        if self.needs.primitive_number == Some(location) {
+            Route::PrimitiveNumber
+        } else if self.needs.point_coordinate == Some(location) {
+            Route::PointCoordinate(false)
+        } else {
+            *self
+                .routes
+                .get(location as usize)
+                .unwrap_or(&Route::Smooth(location))
+        }
     }
 }
 

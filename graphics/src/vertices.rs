@@ -3,7 +3,7 @@
 use wavestep_ir::shader::target;
 use wavestep_job::{WaveOutputs, each_lane};
 
-use crate::{Conventions, Needs, PrimitiveKind, clip};
+use crate::{Conventions, PrimitiveKind, Route, clip};
 
 /// One parameter of a primitive: P0, P10 and P20.
 pub(crate) type Parameter = [[u32; 4]; 3];
@@ -61,10 +61,15 @@ impl Vertices {
         self.output(target::POINT_SIZE, vertex)[0]
     }
 
+    pub fn layer_and_viewport(&self, vertex: usize) -> [u32; 2] {
+        let [.., layer, viewport] = self.output(target::POINT_SIZE, vertex);
+        [layer, viewport].map(f32::to_bits)
+    }
+
     /// A vertex as clipping takes it.
     pub fn corner(&self, vertex: usize, conventions: Conventions) -> clip::Vertex {
         let [x, y, mut z, w] = self.output(target::POSITION, vertex).map(f64::from);
-        if conventions == Conventions::OpenGl {
+        if conventions.is_depth_signed {
             z = (z + w) / 2.0;
         }
         let distances = [0, 1].map(|at| self.output(target::DISTANCES + at, vertex));
@@ -76,23 +81,36 @@ impl Vertices {
         }
     }
 
-    /// The parameter at `location` of the primitive with this `number` and these `corners`.
+    /// A parameter of the primitive with this `number` and these `corners`.
     pub fn parameter(
         &self,
-        location: u32,
-        needs: &Needs,
+        route: Route,
         kind: PrimitiveKind,
         number: u32,
         corners: [usize; 3],
     ) -> Parameter {
-        if needs.primitive_number == Some(location) {
-            return [[number, 0, 0, 0], [0; 4], [0; 4]];
-        } else if needs.point_coordinate == Some(location) {
-            // A point's I and J are its coordinate.
-            let one = 1f32.to_bits();
-            let step = if kind == PrimitiveKind::Point { one } else { 0 };
-            return [[0, 0, 0, one], [step, 0, 0, 0], [0, step, 0, 0]];
-        }
+        let constant = |bits| [bits, [0; 4], [0; 4]];
+        let (location, kind) = match route {
+            Route::Smooth(location) => (location, kind),
+            Route::Flat(location) => (location, PrimitiveKind::Point),
+            Route::Constant(values) => return constant(values.map(f32::to_bits)),
+            Route::PrimitiveNumber => return constant([number, 0, 0, 0]),
+            Route::PointCoordinate(is_flipped) => {
+                // A point's I and J are its coordinate.
+                let step = f32::from(kind == PrimitiveKind::Point);
+                let [top, down] = if is_flipped {
+                    [step, -step]
+                } else {
+                    [0.0, step]
+                };
+                let corners = [
+                    [0.0, top, 0.0, 1.0],
+                    [step, 0.0, 0.0, 0.0],
+                    [0.0, down, 0.0, 0.0],
+                ];
+                return corners.map(|it| it.map(f32::to_bits));
+            }
+        };
         let at = |corner: usize| self.output(target::PARAMETER + location, corners[corner]);
         let first = at(0);
         let towards = |corner| {
@@ -101,7 +119,7 @@ impl Vertices {
         };
         let first = first.map(f32::to_bits);
         match kind {
-            PrimitiveKind::Point => [first, [0; 4], [0; 4]],
+            PrimitiveKind::Point => constant(first),
             PrimitiveKind::Line => [first, towards(1), [0; 4]],
             PrimitiveKind::Triangle => [first, towards(1), towards(2)],
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavestep_graphics::{COLOR_TARGETS, Conventions, Frame, Needs, State, TargetKind};
+use wavestep_graphics::{COLOR_TARGETS, Frame, Needs, State, TargetKind};
 use wavestep_isa::texture::{NamedFormat, Number, Texels};
 use wavestep_shaders::{Channels, Interface};
 
@@ -256,7 +256,7 @@ impl<'p> Framebuffer<'p> {
 
     /// The same with its top row first.
     pub fn upright(&self, mut picture: Picture) -> Picture {
-        if self.state.conventions == Conventions::OpenGl {
+        if self.state.conventions.rows_run_up {
             picture.pixels = picture
                 .pixels
                 .rchunks(picture.size[0] as usize)

@@ -117,8 +117,8 @@ impl Pipeline {
             ("front", [false, true]),
         ];
         let conventions = [
-            ("vulkan", Conventions::Vulkan),
-            ("opengl", Conventions::OpenGl),
+            ("vulkan", Conventions::VULKAN),
+            ("opengl", Conventions::OPENGL),
         ];
         let mut state = State {
             samples: read_samples(draw)?.unwrap_or(1),

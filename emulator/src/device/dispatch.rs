@@ -2,6 +2,7 @@
 
 use wavestep_isa::Chip;
 use wavestep_isa::si::Resources;
+use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Job, Region};
 
 use crate::ShaderState;
@@ -21,6 +22,8 @@ pub struct Dispatch {
     /// The colours of samplers whose border is a register, as floats' bits or integers. On gfx6 and
     /// gfx7 a sampler names its entry, and on the R600 family that is the sampler's number.
     pub border_colors: Vec<[u32; 4]>,
+    /// Whether images may be tiled.
+    pub tiles: Tiles,
 }
 
 impl Dispatch {
@@ -31,6 +34,7 @@ impl Dispatch {
             entry,
             state,
             border_colors: Vec::new(),
+            tiles: Tiles::default(),
         }
     }
 
@@ -73,6 +77,13 @@ pub struct InitialRegisters {
     pub scratch_descriptor: Option<u32>,
     /// Whether the code may keep its scratch memory in a mapped buffer, as in a driver's ring.
     pub may_use_ring: bool,
+    /// What is added to each work-group's ids.
+    pub first_group: [u32; 3],
+    /// What `s_memtime` counts from.
+    pub clock: u64,
+    /// Four bits for each colour target and then depth, as in `SPI_SHADER_COL_FORMAT`. They say what
+    /// the halves of a compressed export are, by default floats.
+    pub export_formats: u64,
 }
 
 impl InitialRegisters {
@@ -86,6 +97,9 @@ impl InitialRegisters {
             scratch_bytes: 0,
             scratch_descriptor: None,
             may_use_ring: false,
+            first_group: [0; 3],
+            clock: 0,
+            export_formats: 0,
         }
     }
 

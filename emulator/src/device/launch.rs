@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use wavestep_isa::Chip;
+use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Grid, Memory, Queue, WaveInputs, Workers, thread_count};
 
 use super::code_cache::CodeCache;
@@ -34,6 +35,7 @@ pub(crate) struct Launch<'a> {
     pub undefined: Option<&'a dyn UndefinedResults>,
     pub wavefronts: Option<Arc<[WaveInputs]>>,
     pub border_colors: Vec<[u32; 4]>,
+    pub tiles: Tiles,
     pub collector: Collector,
     /// Whether a wavefront can stop after any instruction.
     pub is_stepped: bool,
@@ -84,6 +86,7 @@ impl<'a> Launch<'a> {
             undefined: lent.undefined,
             wavefronts: dispatch.job.wavefronts.clone(),
             border_colors: dispatch.border_colors.clone(),
+            tiles: dispatch.tiles,
             collector: Collector::default(),
             is_stepped: false,
             residents: 0.into(),

@@ -16,6 +16,7 @@ use crate::exec::wave_sync::WaveSync;
 use crate::memory::Word;
 use crate::memory::transfer::{Action, Element, Mover, Shape, Transfer};
 use crate::texture::Textures;
+use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Memory, Region};
 
 /// GDS, which is allocated when it is first used.
@@ -39,6 +40,7 @@ pub(crate) struct Context<'a> {
     pub texels: Option<Vec<u64>>,
     pub textures: Textures<'a>,
     pub border_colors: &'a [[u32; 4]],
+    pub tiles: Tiles,
 }
 
 impl<'a> Context<'a> {
@@ -52,6 +54,7 @@ impl<'a> Context<'a> {
             texels: launch.timer.map(|_| Vec::new()),
             textures: Textures::default(),
             border_colors: &launch.border_colors,
+            tiles: launch.tiles,
         }
     }
 

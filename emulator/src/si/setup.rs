@@ -208,6 +208,8 @@ impl<'a> Setup<'a> {
         wave.pc = self.entry;
         wave.mode = Mode::initial(&self.given.resources);
         wave.issued = 0;
+        wave.clock = self.given.clock;
+        wave.export_formats = self.given.export_formats;
         wave.trap_status = 0;
         wave.ticket = None;
         wave.outputs = Default::default();
@@ -233,7 +235,7 @@ impl<'a> Setup<'a> {
             .set(Slot::EXEC, inputs.map_or(group.lanes(index), |it| it.live));
         wave.outputs.valid = wave.exec();
         wave.scalars.set(Slot::M0, self.given.m0.unwrap_or(0));
-        let [x, y, z] = group.id;
+        let [x, y, z] = [0, 1, 2].map(|it| group.id[it].wrapping_add(self.given.first_group[it]));
         let mut info = u32::from(index == 0) << 31 | index << 6 | group.waves();
         if let Some((offset, inputs)) = self.parameter_offset.zip(inputs) {
             info = parameters::write(lds, offset, inputs);

@@ -147,6 +147,9 @@ pub(super) struct Wave {
     pub issued: u64,
     /// For a pixel shader, the value of M0 that finds its parameters.
     pub primitive_mask: u32,
+    /// These two are those of [`crate::InitialRegisters`].
+    pub clock: u64,
+    pub export_formats: u64,
     pub outputs: crate::exec::exports::Exports,
 }
 
@@ -165,6 +168,8 @@ impl Wave {
             number: 0,
             issued: 0,
             primitive_mask: 0,
+            clock: 0,
+            export_formats: 0,
             outputs: Default::default(),
         }
     }

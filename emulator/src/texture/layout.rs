@@ -43,7 +43,7 @@ impl<'m> Context<'m> {
         if let Some((_, texture)) = known.iter().find(|it| it.0 == *words) {
             return Ok(Rc::clone(texture));
         }
-        let image = Image::from_words(words, chip).map_err(other_kind)?;
+        let image = Image::from_words(words, chip, self.tiles).map_err(other_kind)?;
         let texture = Rc::new(Texture::new(image, self.memory)?);
         known.truncate(KEPT - 1);
         known.push((*words, Rc::clone(&texture)));

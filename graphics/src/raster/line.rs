@@ -1,11 +1,10 @@
-//! Lines one pixel wide: by the diamond-exit rule with one sample, and else as rectangles.
+//! Lines: thin ones by the diamond-exit rule, wide ones as parallelograms, multisampled ones as rectangles.
 
 use smallvec::smallvec;
 
 use super::outline::pairs;
 use super::window::{Bounds, in_pixels, snap};
 use super::{CENTRE, Coverage, Outline, Planes, Point, Primitive, Quad, SUBPIXELS, Shape, Window};
-use crate::Conventions;
 use crate::clip::Vertex;
 
 /// A line that draws each pixel whose diamond it leaves.
@@ -29,11 +28,10 @@ impl Window {
         }
         let delta = [0, 1].map(|axis| in_pixels(to[axis] - from[axis]));
         let major = usize::from(delta[1].abs() > delta[0].abs());
-        let (shape, gradient) = if self.samples.len() > 1 {
-            let square = delta[0] * delta[0] + delta[1] * delta[1];
-            let half = [-delta[1], delta[0]].map(|it| snap(it / square.sqrt() / 2.0));
+        let band = |across: [f64; 2]| {
+            let half = across.map(|it| snap(it * self.line_width / 2.0));
             let beside = |end: Point, side: i64| [0, 1].map(|axis| end[axis] + side * half[axis]);
-            let outline = Outline {
+            Shape::Outline(Outline {
                 corners: smallvec![
                     beside(from, -1),
                     beside(to, -1),
@@ -42,15 +40,27 @@ impl Window {
                 ],
                 bounds: self.view,
                 samples: self.samples,
-            };
-            (Shape::Outline(outline), delta.map(|it| it / square))
+            })
+        };
+        let along_major = [0, 1].map(|axis| f64::from(axis == major) / delta[major]);
+        let (shape, gradient) = if self.samples.len() > 1 {
+            let square = delta[0] * delta[0] + delta[1] * delta[1];
+            (
+                band([-delta[1], delta[0]].map(|it| it / square.sqrt())),
+                delta.map(|it| it / square),
+            )
+        } else if self.line_width > 1.0 {
+            (
+                band([0, 1].map(|axis| f64::from(axis != major))),
+                along_major,
+            )
         } else {
-            let [start, end] = match self.conventions {
-                Conventions::Vulkan => [from, to],
-                Conventions::OpenGl => [to, from],
+            let [start, end] = if self.conventions.last_provokes {
+                [to, from]
+            } else {
+                [from, to]
             };
             let bounds = self.view;
-            let gradient = [0, 1].map(|axis| f64::from(axis == major) / delta[major]);
             (
                 Shape::Segment(Segment {
                     start,
@@ -58,7 +68,7 @@ impl Window {
                     major,
                     bounds,
                 }),
-                gradient,
+                along_major,
             )
         };
         // The share of the way from one visible end to the other, in the picture.

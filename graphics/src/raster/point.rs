@@ -4,10 +4,7 @@ use smallvec::smallvec;
 
 use super::window::{in_pixels, snap};
 use super::{Outline, Planes, Primitive, SUBPIXELS, Shape, Window};
-use crate::Conventions;
 use crate::clip::Vertex;
-
-const GREATEST_SIZE: f32 = 2048.0;
 
 impl Window {
     /// The point with this centre and width in pixels, unless its centre is clipped.
@@ -15,14 +12,16 @@ impl Window {
         if !self.volume.keeps_point(centre) {
             return None;
         }
-        let width = snap(size.clamp(1.0, GREATEST_SIZE).into()).max(SUBPIXELS);
+        let [least, greatest] = self.point_sizes;
+        let width = snap(size.max(least).min(greatest).into()).max(SUBPIXELS);
         let [left, top] = self.place(centre.position).map(|it| it - width / 2);
         let [right, bottom] = [left + width, top + width];
         let step = in_pixels(width).recip();
         let across = [step, 0.0, -in_pixels(left) * step];
-        let down = match self.conventions {
-            Conventions::Vulkan => [0.0, step, -in_pixels(top) * step],
-            Conventions::OpenGl => [0.0, -step, in_pixels(bottom) * step],
+        let down = if self.conventions.rows_run_up {
+            [0.0, -step, in_pixels(bottom) * step]
+        } else {
+            [0.0, step, -in_pixels(top) * step]
         };
         let rest = [0, 1, 2].map(|at| f64::from(at == 2) - across[at] - down[at]);
         let w = centre.position[3];

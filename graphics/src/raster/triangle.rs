@@ -15,6 +15,17 @@ fn cross([a, b, c]: [f64; 3], [x, y, z]: [f64; 3]) -> [f64; 3] {
     [b * z - c * y, c * x - a * z, a * y - b * x]
 }
 
+fn bounding_box(points: &[Point]) -> SmallVec<[Point; 4]> {
+    let ends = |axis: usize| {
+        let all = points.iter().map(|it| it[axis]);
+        all.fold([i64::MAX, i64::MIN], |[low, high], it| {
+            [low.min(it), high.max(it)]
+        })
+    };
+    let [[left, right], [top, bottom]] = [0, 1].map(ends);
+    [[left, top], [right, top], [right, bottom], [left, bottom]].into()
+}
+
 impl Window {
     /// The triangle with these corners, unless clipping leaves it no area.
     pub fn triangle(&self, corners: &[Vertex; 3]) -> Option<Primitive> {
@@ -49,7 +60,11 @@ impl Window {
         }
         Some(Primitive {
             shape: Shape::Outline(Outline {
-                corners: outline,
+                corners: if self.draws_rectangles {
+                    bounding_box(&outline)
+                } else {
+                    outline
+                },
                 bounds: self.view,
                 samples: self.samples,
             }),
@@ -58,7 +73,7 @@ impl Window {
         })
     }
 
-    /// Depths are floats, so their least step is that of the greatest one among the corners.
+    /// Where depths are floats, their least step is that of the greatest one among the corners.
     fn depth_bias(&self, planes: &Planes, visible: &[Position]) -> f64 {
         let [steps, slopes, limit] = self.bias;
         let slope = |axis: usize| {
@@ -67,7 +82,10 @@ impl Window {
         };
         let depths = visible.iter().map(|&it| (self.depth(it) / it[3]).abs());
         let greatest = depths.fold(0.0, f64::max) as f32;
-        let step = f64::from(greatest.next_up() - greatest);
+        let float_step = f64::from(greatest.next_up() - greatest);
+        let step = self
+            .depth_bits
+            .map_or(float_step, |bits| 0.5f64.powi(bits as i32));
         let bias = steps * step + slopes * slope(0).max(slope(1));
         if limit > 0.0 {
             bias.min(limit)

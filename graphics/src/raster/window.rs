@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Point, SUBPIXELS};
 use crate::clip::{Position, Volume};
-use crate::{Conventions, State, Viewport};
+use crate::{Conventions, State, Topology, Viewport};
 
 /// Its half-width, in half-widths of the viewport.
 const GUARD_BAND: f64 = 16.0;
@@ -57,6 +57,10 @@ pub(crate) struct Window {
     /// Whether a triangle faces front that runs clockwise when row 0 is on top.
     pub(super) is_front_clockwise: bool,
     pub(super) bias: [f64; 3],
+    pub(super) depth_bits: Option<u32>,
+    pub(super) point_sizes: [f32; 2],
+    pub(super) line_width: f64,
+    pub(super) draws_rectangles: bool,
 }
 
 impl Window {
@@ -74,17 +78,21 @@ impl Window {
         });
         let bounds = |rect: [u32; 4]| Bounds::of(rect.map(f64::from));
         let scissor = bounds(whole).and(bounds(state.scissor.unwrap_or(whole)));
-        let is_flipped = state.conventions == Conventions::OpenGl;
+        let is_flipped = state.conventions.rows_run_up;
         Self {
             rect,
             depths: viewport.depths.map(f64::from),
-            volume: Volume::new(band, state.needs.distances),
+            volume: Volume::new(band, state.clips_depth, state.needs.distances),
             scissor,
             view: scissor.and(Bounds::of(rect)),
             samples,
             conventions: state.conventions,
             is_front_clockwise: state.is_front_clockwise != is_flipped,
             bias: state.depth.map_or([0.0; 3], |it| it.bias.map(f64::from)),
+            depth_bits: state.depth_bits,
+            point_sizes: state.point_sizes,
+            line_width: state.line_width.into(),
+            draws_rectangles: state.topology == Topology::RectangleList,
         }
     }
 

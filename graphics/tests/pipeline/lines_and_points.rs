@@ -18,7 +18,7 @@ fn line(state: &State, ends: [[f32; 2]; 2]) -> Vec<[u32; 2]> {
 
 #[test]
 fn a_line_has_its_first_pixel_and_not_its_last() {
-    for conventions in [Conventions::Vulkan, Conventions::OpenGl] {
+    for conventions in [Conventions::VULKAN, Conventions::OPENGL] {
         let state = State {
             conventions,
             ..of(Topology::LineList)
@@ -140,8 +140,8 @@ fn a_point_has_a_size_and_is_clipped_by_its_centre() {
 #[test]
 fn a_points_coordinate_runs_down_the_picture() {
     for (conventions, [first, second]) in [
-        (Conventions::Vulkan, [0.25, 0.75]),
-        (Conventions::OpenGl, [0.75, 0.25]),
+        (Conventions::VULKAN, [0.25, 0.75]),
+        (Conventions::OPENGL, [0.75, 0.25]),
     ] {
         let mut state = State {
             conventions,

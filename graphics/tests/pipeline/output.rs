@@ -301,7 +301,7 @@ fn masks_and_alpha_narrow_the_coverage() {
         ],
         [0, 1, 0]
     );
-    state.conventions = Conventions::OpenGl;
+    state.conventions = Conventions::OPENGL;
     assert_eq!(written(&state, 0.0, 0), 1);
 }
 

@@ -23,7 +23,7 @@ fn viewing(rect: [f32; 4], depths: [f32; 2]) -> State {
 #[test]
 fn a_centre_on_the_top_or_left_edge_is_inside() {
     let corners = [[0.5, 0.5], [2.5, 0.5], [0.5, 2.5]].map(|it| at(4, it));
-    for conventions in [Conventions::Vulkan, Conventions::OpenGl] {
+    for conventions in [Conventions::VULKAN, Conventions::OPENGL] {
         let state = State {
             conventions,
             ..State::new([4; 2])
@@ -104,7 +104,7 @@ fn facing_follows_the_picture() {
             [0.0, 0.0, 8.0, 8.0]
         };
         let state = State {
-            conventions: [Conventions::Vulkan, Conventions::OpenGl][usize::from(is_opengl)],
+            conventions: [Conventions::VULKAN, Conventions::OPENGL][usize::from(is_opengl)],
             is_front_clockwise,
             culls: [true, false],
             ..viewing(rect, [0.0, 1.0])
@@ -200,9 +200,9 @@ fn depth_is_clipped_and_then_takes_the_viewports_range() {
         let pixels = Fake::new(&corners).reading(&[DEPTH]).pixels(&state, 3);
         Vec::from_iter(pixels.iter().map(|it| it.floats()[0]))
     };
-    assert_eq!(depths(Conventions::Vulkan), [0.875, 0.625]);
+    assert_eq!(depths(Conventions::VULKAN), [0.875, 0.625]);
     assert_eq!(
-        depths(Conventions::OpenGl),
+        depths(Conventions::OPENGL),
         [0.9375, 0.8125, 0.6875, 0.5625]
     );
 }

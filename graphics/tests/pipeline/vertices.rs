@@ -7,37 +7,36 @@ use crate::fake::{Fake, WHOLE, at, floats};
 
 #[test]
 fn strips_and_fans_equal_their_lists() {
-    use Conventions::{OpenGl, Vulkan};
     use Topology::{LineList, LineStrip, TriangleFan, TriangleList, TriangleStrip};
     const STRIP: [u32; 11] = [0, 1, 2, 3, 4, RESTART, 5, RESTART, 6, 7, 8];
     let lines = [0, 1, 1, 2, 2, 3, 3, 4, 6, 7, 7, 8];
     let cases = [
         (
-            Vulkan,
+            Conventions::VULKAN,
             TriangleStrip,
             TriangleList,
             [0, 1, 2, 1, 3, 2, 2, 3, 4, 6, 7, 8],
         ),
         (
-            OpenGl,
+            Conventions::OPENGL,
             TriangleStrip,
             TriangleList,
             [0, 1, 2, 2, 1, 3, 2, 3, 4, 6, 7, 8],
         ),
         (
-            Vulkan,
+            Conventions::VULKAN,
             TriangleFan,
             TriangleList,
             [1, 2, 0, 2, 3, 0, 3, 4, 0, 7, 8, 6],
         ),
         (
-            OpenGl,
+            Conventions::OPENGL,
             TriangleFan,
             TriangleList,
             [0, 1, 2, 0, 2, 3, 0, 3, 4, 6, 7, 8],
         ),
-        (Vulkan, LineStrip, LineList, lines),
-        (OpenGl, LineStrip, LineList, lines),
+        (Conventions::VULKAN, LineStrip, LineList, lines),
+        (Conventions::OPENGL, LineStrip, LineList, lines),
     ];
     let mut random = fastrand::Rng::with_seed(1);
     for &(conventions, joined, listed, list) in cases.iter().cycle().take(60) {
@@ -70,7 +69,7 @@ fn the_provoking_vertex_is_p0_and_numbers_go_on_after_a_restart() {
         (Topology::LineList, [&[0, 2, 4], &[1, 3, 5]]),
         (Topology::PointList, [&[0, 1, 2, 3, 4, 5, 6]; 2]),
     ] {
-        for (conventions, wanted) in [Conventions::Vulkan, Conventions::OpenGl]
+        for (conventions, wanted) in [Conventions::VULKAN, Conventions::OPENGL]
             .into_iter()
             .zip(wanted)
         {

@@ -1,6 +1,7 @@
 //! An image's descriptor in each generation.
 
 use super::image::{ADDRESS_UNIT, aligned_pitch};
+use super::tiling::{ArrayMode, Padding, Tiles};
 use super::{Image, NamedFormat, OtherKind, Shape, Texels};
 use crate::bits::{Bits, in_dword};
 use crate::{Chip, Generation};
@@ -30,6 +31,7 @@ struct ImageFields {
     /// The first of two.
     layer: Bits,
     min_level: Bits,
+    pads_first_level: Bits,
 }
 
 const SI_IMAGE: ImageFields = ImageFields {
@@ -47,6 +49,7 @@ const SI_IMAGE: ImageFields = ImageFields {
     levels: [in_dword(3, 12, 4), in_dword(3, 16, 4)],
     layer: in_dword(5, 0, 13),
     min_level: in_dword(1, 8, 12),
+    pads_first_level: in_dword(3, 25, 1),
 };
 
 const R600_IMAGE: ImageFields = ImageFields {
@@ -64,6 +67,7 @@ const R600_IMAGE: ImageFields = ImageFields {
     levels: [in_dword(4, 28, 4), in_dword(5, 0, 4)],
     layer: in_dword(5, 4, 13),
     min_level: ABSENT,
+    pads_first_level: ABSENT,
 };
 
 const EVERGREEN_IMAGE: ImageFields = ImageFields {
@@ -186,7 +190,7 @@ impl Image {
     }
 
     /// Reads a descriptor.
-    pub fn from_words(words: &[u32; 8], chip: Chip) -> Result<Self, OtherKind> {
+    pub fn from_words(words: &[u32; 8], chip: Chip, tiles: Tiles) -> Result<Self, OtherKind> {
         let fields = fields(chip);
         let get = |field: Bits| field.read(words);
         let other = |what: String| Err(OtherKind(what));
@@ -195,11 +199,12 @@ impl Image {
             return other("a descriptor that is not an image's".into());
         };
         let tiling = get(fields.tiling.0);
-        if tiling != fields.tiling.1 {
+        let mode = ArrayMode::of(chip, tiling);
+        let Some(mode) = mode.filter(|&it| it == ArrayMode::Linear || tiles == Tiles::Flat) else {
             return other(format!(
                 "an image with tiling mode {tiling}, which is not linear and aligned"
             ));
-        }
+        };
         let [data, number] = [fields.data_format, fields.number_format].map(get);
         let Some(texels) = Texels::of_numbers([data, number], chip) else {
             return other(format!(
@@ -220,7 +225,7 @@ impl Image {
         let base_layer = get(fields.layer).min(size[2] - 1);
         let last_layer = get(fields.layer.nth(1)).clamp(base_layer, size[2] - 1);
         let mut image = Self {
-            address: u64::from(get(fields.address)) * ADDRESS_UNIT
+            address: mode.start(u64::from(get(fields.address)) * ADDRESS_UNIT)
                 + (u64::from(get(fields.address_high)) << 40),
             mip_address: u64::from(get(fields.mip_address)) * ADDRESS_UNIT,
             shape,
@@ -232,6 +237,11 @@ impl Image {
             layers: [base_layer, last_layer],
             samples,
             min_level: get(fields.min_level),
+            padding: (tiles == Tiles::Flat).then_some(Padding {
+                mode,
+                pads_first_level: get(fields.pads_first_level) != 0,
+                is_r600: chip.is_r600_family(),
+            }),
         };
         if fields.mip_address == ABSENT {
             image.mip_address = image.level(0).end;
@@ -243,7 +253,7 @@ impl Image {
     pub fn lengthen(short: [u32; 4], chip: Chip) -> [u32; 8] {
         let mut words = [0; 8];
         words[..4].copy_from_slice(&short);
-        if let Ok(image) = Self::from_words(&words, chip) {
+        if let Ok(image) = Self::from_words(&words, chip, Tiles::Flat) {
             let pitch = aligned_pitch(image.size[0], image.texels) * image.texels.block();
             fields(chip).pitch.0.write(&mut words, pitch - 1);
         }

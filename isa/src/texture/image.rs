@@ -1,6 +1,7 @@
 //! An image's shape, and where its levels lie.
 
 use super::Texels;
+use super::tiling::Padding;
 
 /// Addresses count in units of this many bytes, and slices start at their multiples.
 pub(super) const ADDRESS_UNIT: u64 = 256;
@@ -89,6 +90,8 @@ pub struct Image {
     pub samples: u32,
     /// Since Evergreen, the least level that is sampled, counted from level 0 in 256ths.
     pub min_level: u32,
+    /// Where a driver has laid it out. Otherwise only rows and slices are aligned.
+    pub padding: Option<Padding>,
 }
 
 /// Where one level of an [`Image`] lies.
@@ -130,6 +133,7 @@ impl Image {
             layers: [0, size[2].saturating_sub(1)],
             samples,
             min_level: 0,
+            padding: None,
         };
         image.mip_address = image.level(0).end;
         image
@@ -138,6 +142,36 @@ impl Image {
     /// Where the level with this number lies.
     pub fn level(&self, number: u32) -> Level {
         self.chain().nth(number as usize).unwrap_or_default()
+    }
+
+    /// The pitch, rows and layers that a level of this `size` takes up.
+    fn room(&self, level: u32, [width, height, depth]: [u32; 3]) -> [u32; 3] {
+        let block = self.texels.block();
+        let Some(padding) = self.padding else {
+            let pitch = if level == 0 {
+                self.pitch
+            } else {
+                aligned_pitch(width, self.texels)
+            };
+            return [pitch, height.div_ceil(block), depth];
+        };
+        let is_padded = level > 0 || padding.pads_first_level;
+        let round = |side: u32| {
+            if is_padded {
+                side.next_power_of_two()
+            } else {
+                side
+            }
+        };
+        let width = match level {
+            0 => self.pitch,
+            _ if padding.is_r600 => round(width).div_ceil(block),
+            _ => round((self.pitch * block).unbounded_shr(level)).div_ceil(block),
+        };
+        let sides = [width, round(height).div_ceil(block)];
+        let [pitch, rows] = padding.pad(level, sides, self.texels.bytes());
+        let keeps_layers = padding.is_r600 && self.shape != Shape::D3;
+        [pitch, rows, if keeps_layers { depth } else { round(depth) }]
     }
 
     /// Each level from 0 on, without end.
@@ -149,19 +183,14 @@ impl Image {
             for side in &mut size[..self.shape.axes()] {
                 *side = side.unbounded_shr(number).max(1);
             }
-            let pitch = if number == 0 {
-                self.pitch
-            } else {
-                aligned_pitch(size[0], self.texels)
-            };
+            let [pitch, rows, slices] = self.room(number, size);
             let row = u64::from(pitch) * bytes;
-            let rows = u64::from(size[1].div_ceil(self.texels.block()));
-            let slice = (row * rows).next_multiple_of(ADDRESS_UNIT);
+            let slice = (row * u64::from(rows)).next_multiple_of(ADDRESS_UNIT);
             let level = Level {
                 address: next,
                 size,
                 pitches: [row, slice],
-                end: next + slice * u64::from(size[2]) * u64::from(self.samples),
+                end: next + slice * u64::from(slices) * u64::from(self.samples),
             };
             next = if number == 0 {
                 self.mip_address

@@ -1,4 +1,4 @@
-//! Image and sampler descriptors of both families, for images that are linear and aligned.
+//! Image and sampler descriptors of both families, for images whose texels lie row by row.
 //!
 //! The fields' places are those of Mesa's `gfx6.json`, `r600d.h` and `evergreend.h`.
 
@@ -7,6 +7,7 @@ mod image;
 mod named;
 mod sampler;
 mod texels;
+pub mod tiling;
 
 pub use image::{Image, Level, Shape};
 pub use named::NamedFormat;

@@ -49,7 +49,10 @@ fn every_format_and_shape_reads_back() {
                 let mut image = Image::new(0x4500, shape, size, format.texels, levels, samples);
                 image.select = format.select;
                 assert_eq!(image.check(chip), Ok(()));
-                assert_eq!(Image::from_words(&image.to_words(chip), chip), Ok(image));
+                assert_eq!(
+                    Image::from_words(&image.to_words(chip), chip, tiling::Tiles::Refused),
+                    Ok(image)
+                );
             }
         }
     }

@@ -135,15 +135,16 @@ impl Translator<'_> {
             match Sampling::of(fetch.op) {
                 Some(sampling) => sample(&fetch, sampling, &operands, wave, context),
                 None if fetch.op == TextureOp::Ld => load(&fetch, &operands, wave, context),
-                None => size(&fetch, &operands[0], wave),
+                None => size(&fetch, &operands[0], wave, context),
             }
         }));
     }
 }
 
 /// `GET_NUMBER_OF_SAMPLES` has no level, and so its operand is zero.
-fn size(fetch: &TextureFetch, level: &Input, wave: &mut Wave) -> Verdict {
-    let image = Image::from_words(&wave.image(fetch)?, wave.bound.chip).map_err(other_kind)?;
+fn size(fetch: &TextureFetch, level: &Input, wave: &mut Wave, context: &Context<'_>) -> Verdict {
+    let image = Image::from_words(&wave.image(fetch)?, wave.bound.chip, context.tiles)
+        .map_err(other_kind)?;
     texture::size(&image, level.lanes(&wave.rows), &mut wave.results);
     if image.shape == Shape::D1Array {
         let [_, y, z, _] = &mut wave.results;

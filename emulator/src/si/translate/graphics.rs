@@ -69,9 +69,10 @@ impl Translator<'_> {
         self.join_queue();
         self.simple(move |wave| {
             let lanes = wave.exec();
+            let format = wave.export_formats.unbounded_shr(4 * target) & 0xf;
             for (channel, row) in rows.into_iter().enumerate() {
                 let Some(row) = row else { continue };
-                let half = |bits: u32| from_half(bits >> (16 * (channel % 2))).to_bits();
+                let half = |bits: u32| widen((bits >> (16 * (channel % 2))) as u16, format);
                 let values =
                     wave.rows[row].map(|bits| if modifiers.compr { half(bits) } else { bits });
                 wave.outputs.add(Export {
@@ -87,6 +88,21 @@ impl Translator<'_> {
             wave.outputs.is_done |= modifiers.done && target < PARAMETER;
         });
         Ok(())
+    }
+}
+
+/// One half of a compressed export, as the target takes it.
+fn widen(half: u16, format: u64) -> u32 {
+    const UNORM: u64 = 5;
+    const SNORM: u64 = 6;
+    const UNSIGNED: u64 = 7;
+    const SIGNED: u64 = 8;
+    match format {
+        UNORM => (f32::from(half) / 65535.0).to_bits(),
+        SNORM => (f32::from(half as i16) / 32767.0).max(-1.0).to_bits(),
+        UNSIGNED => half.into(),
+        SIGNED => half as i16 as u32,
+        _ => from_half(half.into()).to_bits(),
     }
 }
 

@@ -142,7 +142,8 @@ impl ImageStep {
         let mut texture = || context.texture(&words, self.chip);
         match self.operation {
             Operation::Size => {
-                let image = Image::from_words(&words, self.chip).map_err(other_kind)?;
+                let image =
+                    Image::from_words(&words, self.chip, context.tiles).map_err(other_kind)?;
                 texture::size(&image, place.level, results);
             }
             Operation::Load => texture()?.load(place, lanes, context, results),

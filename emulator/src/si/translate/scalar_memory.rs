@@ -18,7 +18,10 @@ impl Translator<'_> {
         if opcode == Opcode::SMemtime {
             // Four cycles for each instruction that the wavefront has issued.
             let position = (self.block.len() - self.later.len()) as u64;
-            self.simple(move |wave| wave.scalars.set(def, 4 * (wave.issued + position)));
+            self.simple(move |wave| {
+                wave.scalars
+                    .set(def, wave.clock.wrapping_add(4 * (wave.issued + position)))
+            });
         }
         // The others invalidate a cache, and memory is coherent here.
         if !opcode.has(Trait::Load) {
