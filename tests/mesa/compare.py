@@ -1,4 +1,4 @@
-"""Draws each example with Mesa's llvmpipe, and compares the picture with Wavestep's.
+"""Draws `knot` and `march` with Mesa's llvmpipe, and compares the pictures with Wavestep's.
 
 Usage: compare.py WAVESTEP. It needs moderngl, NumPy, Pillow, EGL and Mesa's drivers.
 """
@@ -95,7 +95,7 @@ def main(wavestep):
     gl = context()
     print(gl.info["GL_RENDERER"], gl.info["GL_VERSION"])
     shares = []
-    for path in sorted(EXAMPLES.glob("*.toml")):
+    for path in (EXAMPLES / "knot.toml", EXAMPLES / "march.toml"):
         for number, draw in enumerate(tomllib.loads(path.read_text()).get("draw", [])):
             theirs = prepare(gl, draw)()
             for chip in CHIPS:

@@ -1,0 +1,1 @@
+"""Small draws of each sampling and pipeline feature, and what draws them with llvmpipe."""
