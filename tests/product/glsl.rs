@@ -261,3 +261,39 @@ fn a_draw_is_held_to_its_expected_pixels() {
             .exits(1);
     }
 }
+
+/// One pixel, which must be green.
+fn green_pixel(vertex: &str, fragment: &str, keys: &str) -> Folder {
+    let corner = "vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, 0, 1)";
+    let vertex = format!("#version 130\nvoid main() {{ gl_Position = {corner}; {vertex} }}");
+    let draw = "[[draw]]\nvertex = 'p.vert'\nfragment = 'p.frag'\nsize = [1, 1]";
+    let folder = Folder::new();
+    folder
+        .write("p.vert", vertex)
+        .write("p.frag", format!("#version 450 compatibility\n{fragment}"))
+        .write(
+            "l.toml",
+            format!("{draw}\nexpect = {{ color = [0, 1, 0] }}\n{keys}"),
+        );
+    folder
+}
+
+#[test]
+fn only_the_fixed_inputs_that_are_read_need_be_written() {
+    crate::shader_passes(&green_pixel(
+        "gl_TexCoord[0] = vec4(0, 1, 0, 1);",
+        "void main() { gl_FragColor = gl_TexCoord[0]; }",
+        "",
+    ));
+}
+
+#[test]
+fn textures_at_the_end_of_a_struct_take_no_room() {
+    crate::shader_passes(&green_pixel(
+        "",
+        "uniform struct { float scale; sampler2D maps[1], more[1]; } s;
+        void main() { gl_FragColor = s.scale * texture(s.maps[0], vec2(0)); }",
+        "uniforms = { 's.scale' = 2 }
+        textures = [{ uniform = 's.maps', size = [1, 1], type = 'f32', data = [0, 0.5] }]",
+    ));
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use spirv::{BuiltIn as B, GlslStd450Op};
+use spirv::{BuiltIn as B, GlslStd450Op, Op};
 use wavestep_ir::{IntPredicate as P, Type, Value};
 
 use super::binary::Instruction;
@@ -39,12 +39,33 @@ impl Lowering<'_, '_> {
                 None if part.locations.is_none() || self.shader.stage == Stage::Compute => {
                     return malformed(format!("%{} is no input of the entry point", variable.id));
                 }
+                None if self.is_idle(variable, &part) => {
+                    values.extend(
+                        part.channels
+                            .iter()
+                            .map(|it| self.shader.code.bits(it.1, 0)),
+                    );
+                }
                 None => values.extend(self.fetch(&part, channels)?),
             }
         }
         let reference = self.private_variable(ty)?;
         self.store(&reference, &values)?;
         Ok(reference)
+    }
+
+    /// OpenGL's block has all the fixed pipeline's inputs, whichever the shader reads.
+    fn is_idle(&self, variable: &Instruction, part: &Part) -> bool {
+        let binary = self.binary;
+        let reads_it = |it: &Instruction| match (it.op, &it.operands[..]) {
+            (Op::AccessChain, [base, index, ..]) if *base == variable.id => {
+                binary.scalar_constants.get(index).copied() == part.member.map(u64::from)
+            }
+            (Op::Load, [base, ..]) => *base == variable.id,
+            _ => false,
+        };
+        matches!(binary.interface_name(variable), Ok("gl_PerFragment"))
+            && !binary.instructions.iter().any(reads_it)
     }
 
     /// `interpolateAtCentroid`, `interpolateAtSample` or `interpolateAtOffset`.

@@ -312,9 +312,13 @@ impl<'b> Shapes<'b> {
             } else {
                 shape.align
             };
+            // Textures among loose uniforms take no room.
+            let is_opaque = offset.is_none() && shape.scalars == 0;
             let offset = offset.unwrap_or(round_up(end, own_align));
             end = offset.saturating_add(shape.bytes);
-            bytes = end.max(bytes);
+            if !is_opaque {
+                bytes = end.max(bytes);
+            }
             if !matches!(
                 shape.form,
                 Form::Scalar(_)
