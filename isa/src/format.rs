@@ -66,7 +66,7 @@ const FORMATS: &[Format] = formats! {
 
 impl Format {
     /// The one whose channels have these `widths`, which must exist.
-    pub(crate) const fn with_widths(widths: &[u32]) -> &'static Self {
+    pub const fn with_widths(widths: &[u32]) -> &'static Self {
         let mut row = 0;
         loop {
             let own = FORMATS[row].widths;
@@ -82,7 +82,7 @@ impl Format {
     }
 
     /// The one that gfx6 and gfx7 give this number in an image's descriptor.
-    pub(crate) fn of_si_image(number: u8) -> Option<&'static Self> {
+    pub fn of_si_image(number: u8) -> Option<&'static Self> {
         FORMATS.iter().find(|it| it.si_image == Some(number))
     }
 

@@ -266,6 +266,7 @@ pub(crate) struct Branch {
 }
 
 /// The host code for one part of a routine.
+#[allow(clippy::large_enum_variant, reason = "most are spans")]
 pub(super) enum Work<'a> {
     Screen(Screen<'a>),
     Span(Span),

@@ -10,6 +10,7 @@ use crate::{FindingKind, RandomAccessTarget};
 
 /// The operands of a texture fetch: X, Y, Z and W, and then what earlier fetches have kept for it.
 pub(super) const OPERANDS: usize = OFFSETS + 3;
+const Y: usize = 1;
 pub(super) const Z: usize = 2;
 pub(super) const W: usize = 3;
 /// Three across, and three down.
@@ -74,14 +75,24 @@ impl Sampling {
             reference: (op != plain).then_some(reference),
         })
     }
+
+    /// The operand with the layer. A row of texels leaves Y free, for when the reference takes Z.
+    pub fn layer(self, shape: Shape) -> usize {
+        if shape == Shape::D1Array && self.reference == Some(Z) {
+            Y
+        } else {
+            Z
+        }
+    }
 }
 
 /// A bit for each operand that `op` reads, for an image of this shape.
 pub(super) fn used_operands(op: TextureOp, shape: Shape) -> u16 {
     let axes = (1 << shape.axes()) - 1;
     let has_layer = shape == Shape::Cube || shape.is_layered() && op != TextureOp::GetLod;
-    let place = axes | u16::from(has_layer) << Z;
-    match (op, Sampling::of(op)) {
+    let sampling = Sampling::of(op);
+    let place = axes | u16::from(has_layer) << sampling.map_or(Z, |it| it.layer(shape));
+    match (op, sampling) {
         (_, Some(it)) => {
             place
                 | u16::from(matches!(it.level, Level::Given | Level::Biased)) << W

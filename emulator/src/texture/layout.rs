@@ -247,8 +247,10 @@ impl<'m> Texture<'m> {
 pub(crate) fn size(image: &Image, levels: &Lanes, results: &mut [Spare; 4]) {
     let [base, last] = image.levels;
     let axes = image.shape.axes();
+    // A multisampled image has no levels, so the operand means nothing there.
+    let has_levels = u32::from(!image.shape.is_multisampled());
     for (at, result) in results[..3].iter_mut().enumerate() {
-        result.set(|lane| match levels[lane] {
+        result.set(|lane| match has_levels * levels[lane] {
             level if level > last - base => 0,
             level if at < axes => (image.size[at] >> (base + level)).max(1),
             _ if at == axes && image.shape.is_layered() => image.layers[1] - image.layers[0] + 1,

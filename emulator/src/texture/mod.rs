@@ -5,7 +5,7 @@
 //! - [`layout`] finds an image's levels in memory, and answers loads and queries of its size.
 //! - [`lod`] chooses the level of detail, and [`wrap`] and [`cube`] the texels within a level.
 //! - [`read`] loads and converts those, with [`blocks`] where they are compressed.
-//! - [`filter`] compares and blends them.
+//! - [`square`] puts four together and compares them, and [`filter`] blends them.
 //! - [`write`](mod@write) has stores and atomics.
 
 /// An array with the value of an expression in each lane.
@@ -25,6 +25,7 @@ mod filter;
 mod layout;
 mod lod;
 mod read;
+mod square;
 mod wrap;
 mod write;
 

@@ -189,6 +189,13 @@ impl Image {
         Some(Shape::ALL[number as usize])
     }
 
+    /// For a descriptor with no format, which stands for no image: the select of each channel.
+    pub fn unbound(words: &[u32; 8], chip: Chip) -> Option<[u8; 4]> {
+        let fields = fields(chip);
+        let select = |at| select_code(fields.select.nth(at).read(words), chip) as u8;
+        (fields.data_format.read(words) == 0).then(|| [0, 1, 2, 3].map(select))
+    }
+
     /// Reads a descriptor.
     pub fn from_words(words: &[u32; 8], chip: Chip, tiles: Tiles) -> Result<Self, OtherKind> {
         let fields = fields(chip);
@@ -223,7 +230,9 @@ impl Image {
             ([base_level, last_level.max(base_level)], 1)
         };
         let base_layer = get(fields.layer).min(size[2] - 1);
-        let last_layer = get(fields.layer.nth(1)).clamp(base_layer, size[2] - 1);
+        // The field limits a cube's first face, so its others may lie beyond.
+        let layers = get(fields.layer.nth(1)).saturating_sub(base_layer) + 1;
+        let last_layer = (base_layer + layers.next_multiple_of(depth_unit(shape))).min(size[2]) - 1;
         let mut image = Self {
             address: mode.start(u64::from(get(fields.address)) * ADDRESS_UNIT)
                 + (u64::from(get(fields.address_high)) << 40),

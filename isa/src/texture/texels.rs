@@ -87,6 +87,7 @@ pub struct Texels {
 
 impl Texels {
     /// The size of a texel, or of a block.
+    #[inline]
     pub fn bytes(self) -> u32 {
         match self.packing {
             Packing::Channels(format) => format.widths.iter().sum::<u32>() / 8,

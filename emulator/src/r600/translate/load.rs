@@ -74,7 +74,8 @@ impl Load {
         if let [(element, 0)] = self.parts[..]
             && let Some(region) = port.region_for(buffer.address)
             && buffer.address.saturating_add(buffer.bytes.into()) <= region.end()
-            && (buffer.address | stride | u64::from(self.offset)) % u64::from(bytes.min(4)) == 0
+            && (buffer.address | stride | u64::from(self.offset))
+                .is_multiple_of(bytes.min(4).into())
             && let Some(room) = buffer.bytes.checked_sub(self.offset + bytes)
         {
             let last = room.checked_div(stride as u32).unwrap_or(u32::MAX);

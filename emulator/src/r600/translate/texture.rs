@@ -156,7 +156,7 @@ fn size(fetch: &TextureFetch, level: &Input, wave: &mut Wave, context: &Context<
     Ok(())
 }
 
-/// The layer is in Z whatever the axes are.
+/// The layer is the last of `axes`, however many the shape has.
 pub(super) fn place<'a>(shape: Shape, axes: [&'a Lanes; 3], level: &'a Lanes) -> Place<'a> {
     let layer = if shape.is_layered() {
         axes[Z]
@@ -203,6 +203,8 @@ fn sample(
             Lanes::ZERO
         }
     };
+    let shape = texture.image.shape;
+    let axes = [0, 1, sampling.layer(shape)].map(|at| rows[at]);
     let sample = Sample {
         answer: match fetch.op {
             TextureOp::GetLod => Answer::Lod,
@@ -212,7 +214,7 @@ fn sample(
         },
         sampler,
         borders: context.border_colors,
-        place: place(texture.image.shape, three(0), in_w(Level::Given)),
+        place: place(shape, axes, in_w(Level::Given)),
         normalized: [0, 1, 2].map(|axis| fetch.normalized[axis]),
         offsets: [0, 1, 2].map(|axis| {
             if sampling.uses_offsets {

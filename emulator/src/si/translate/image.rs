@@ -11,7 +11,7 @@ use super::buffer::STAGED;
 use super::{Translation, Translator, Unsupported};
 use crate::exec::lanes::{LANES, Lanes};
 use crate::exec::problem::Verdict;
-use crate::exec::rows::Rows;
+use crate::exec::rows::{Rows, Spare};
 use crate::memory::access::Context;
 use crate::memory::transfer::extend;
 use crate::si::image::{ImageAddress, address_position};
@@ -134,6 +134,10 @@ impl ImageStep {
             std::array::from_fn(|word| wave.scalars.tuple_mut(self.descriptor, 8)[word])
         };
         let Wave { rows, results, .. } = wave;
+        if let Some(select) = Image::unbound(&words, self.chip) {
+            self.read_unbound(select, results);
+            return Ok(());
+        }
         let place = Place {
             axes: self.parts(rows, &self.address.axes),
             layer: self.parts(rows, &self.address.layer)[0],
@@ -178,6 +182,18 @@ impl ImageStep {
             }
         }
         Ok(())
+    }
+
+    /// An unbound image has texels of zeros and no size, and takes no store.
+    fn read_unbound(&self, select: [u8; 4], results: &mut [Spare; 4]) {
+        let reads_texel = matches!(
+            self.operation,
+            Operation::Load | Operation::Sample { answer: Answer::Color, .. }
+        );
+        let one = if reads_texel { 1f32.to_bits() } else { 0 };
+        for (result, value) in results.iter_mut().zip(crate::texel::select([0; 4], select, one)) {
+            result.fill(value);
+        }
     }
 
     /// The rows of a part of the address, and then zeros.
