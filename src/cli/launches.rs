@@ -110,8 +110,16 @@ fn out_files(folder: &Path, index: usize, task: &Task) -> Vec<PathBuf> {
             .flat_map(|it| [format!("{it}.npy"), format!("{it}.png")])
             .collect(),
     };
+    // The shaders decide which bound buffers and images are written, and so their numbers.
+    let sites = task.bindings().sites();
+    let bound = Vec::from_iter(sites.map(|it| it.binding.number as usize));
+    let arguments = task.launch().map_or(0, |it| it.arguments.len());
+    let end = (bound.iter().max()).map_or(0, |last| last + arguments + bound.len() + 1);
+    let names = names
+        .into_iter()
+        .chain((0..end).map(|at| format!("arg{at}.npy")));
     let folder = folder.join(index.to_string());
-    names.iter().map(|it| folder.join(it)).collect()
+    names.map(|it| folder.join(it)).collect()
 }
 
 fn check_outputs(arguments: &Launches, file: &LaunchFile, options: &Options) -> Result<(), Error> {

@@ -62,7 +62,12 @@ pub(super) fn bind(arguments: &[Argument], signature: &Signature) -> Result<Vec<
         )));
     }
     for (index, (argument, parameter)) in arguments.iter().zip(&parameters).enumerate() {
-        if !suits(&argument.value, parameter) {
+        let is_handle = matches!(
+            argument.value,
+            ArgumentValue::Image(_) | ArgumentValue::Sampler(_)
+        );
+        let may_be_handle = !signature.is_of_source && parameter.kind == ParameterKind::Buffer;
+        if !(suits(&argument.value, parameter) || is_handle && may_be_handle) {
             return Err(unsuitable(name, index, argument, parameter));
         }
     }
@@ -76,6 +81,8 @@ fn infer(arguments: &[Argument], signature: &Signature) -> Result<Vec<Parameter>
     let place = |argument: &Argument| {
         let (size, align, kind) = match &argument.value {
             ArgumentValue::Buffer(..) => (pointer, pointer, ParameterKind::Buffer),
+            ArgumentValue::Image(_) => (pointer, pointer, ParameterKind::Image),
+            ArgumentValue::Sampler(_) => (pointer, pointer, ParameterKind::Sampler),
             ArgumentValue::Local(_) => (4, 4, ParameterKind::Local { align: None }),
             ArgumentValue::Bytes(Bytes { bytes, align, .. }) => {
                 (bytes.len(), *align, ParameterKind::Value { is_float: None })
@@ -109,7 +116,9 @@ fn infer(arguments: &[Argument], signature: &Signature) -> Result<Vec<Parameter>
 
 fn suits(value: &ArgumentValue, parameter: &Parameter) -> bool {
     match (value, &parameter.kind) {
-        (ArgumentValue::Buffer(..), ParameterKind::Buffer) => matches!(parameter.size, 4 | 8),
+        (ArgumentValue::Buffer(..), ParameterKind::Buffer)
+        | (ArgumentValue::Image(_), ParameterKind::Image)
+        | (ArgumentValue::Sampler(_), ParameterKind::Sampler) => matches!(parameter.size, 4 | 8),
         // Metadata calls a pointer in an unusual address space a plain value.
         (ArgumentValue::Buffer(..), ParameterKind::Value { is_float: None }) => parameter.size == 8,
         (ArgumentValue::Local(_), ParameterKind::Local { .. }) => parameter.size == 4,
@@ -121,7 +130,7 @@ fn suits(value: &ArgumentValue, parameter: &Parameter) -> bool {
                 }
                 // An integer may stand for a pointer, which is how a launch passes null.
                 ParameterKind::Buffer | ParameterKind::Local { .. } => given_float == Some(false),
-                ParameterKind::Other(_) => false,
+                ParameterKind::Image | ParameterKind::Sampler | ParameterKind::Other(_) => false,
             };
             kinds_agree && value.bytes.len() == parameter.size
         }
@@ -138,6 +147,8 @@ fn unsuitable(kernel: &str, index: usize, argument: &Argument, parameter: &Param
     let subject = format!("argument {index}{name} of `{kernel}`");
     let wanted = match &parameter.kind {
         ParameterKind::Buffer => "a buffer".into(),
+        ParameterKind::Image => "an image".into(),
+        ParameterKind::Sampler => "a sampler".into(),
         ParameterKind::Local { .. } => "local memory".into(),
         ParameterKind::Value { is_float: None } => format!("a value of {size}"),
         ParameterKind::Value {
@@ -153,6 +164,8 @@ fn unsuitable(kernel: &str, index: usize, argument: &Argument, parameter: &Param
     };
     let given = match &argument.value {
         ArgumentValue::Buffer(..) => "a buffer".into(),
+        ArgumentValue::Image(_) => "an image".into(),
+        ArgumentValue::Sampler(_) => "a sampler".into(),
         ArgumentValue::Local(_) => "local memory".into(),
         ArgumentValue::Bytes(value) => match value.shape {
             Some((ty, 1)) => format!("one {ty}"),
@@ -160,8 +173,18 @@ fn unsuitable(kernel: &str, index: usize, argument: &Argument, parameter: &Param
             None => counted(value.bytes.len(), "byte"),
         },
     };
-    Error::invalid(format!(
+    let help = match parameter.kind {
+        ParameterKind::Image => {
+            Some("an image has a `format`, a `size`, a `dimension` or a picture's `file`")
+        }
+        ParameterKind::Sampler => {
+            Some("write, for example, `{ filter = \"nearest\", wrap = \"clamp\" }`")
+        }
+        _ => None,
+    };
+    let error = Error::invalid(format!(
         "{subject} is {wanted}, but the launch gives {given}"
-    ))
-    .at(argument.place.clone())
+    ));
+    help.into_iter()
+        .fold(error.at(argument.place.clone()), Error::help)
 }

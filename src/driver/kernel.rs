@@ -84,9 +84,7 @@ pub(crate) fn bind_launch(
     interprets: bool,
 ) -> Result<Bound, Error> {
     let (chip, given) = (target.chip, &launch.registers);
-    let described = function
-        .source
-        .map(|(ir, id)| Signature::of_ir(&ir.module, id));
+    let described = function.source.map(|(ir, id)| Signature::of_ir(ir, id));
     // `amdgcn--` does not tell a compute shader from a kernel.
     let is_shader = |info: &KernelInfo| {
         info.shader.is_some() || function.abi() == Some(Abi::Bare) && given.place.is_some()

@@ -8,6 +8,7 @@ use super::signature::{Parameter, ParameterKind, Signature};
 use super::{Block, Resources, addresses, arguments, hidden};
 use crate::launch::addresses::low_span;
 use crate::launch::{Argument, ArgumentValue, Grid};
+use crate::program::images;
 use crate::{Chip, Error};
 
 /// The largest group that is chosen for a launch without `local`: what OpenCL C compiles for.
@@ -124,6 +125,8 @@ impl<'a> Layout<'a> {
                     self.job.lds_bytes = end as u32;
                     Some(start)
                 }
+                (&ArgumentValue::Image(slot), Some(_)) => Some(images::address(slot).into()),
+                (&ArgumentValue::Sampler(flags), Some(_)) => Some(flags.into()),
                 (_, Some(_)) => None,
                 (_, None) => {
                     let error = fail("code with no header takes only buffers as arguments".into());

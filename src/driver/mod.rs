@@ -11,6 +11,7 @@ mod hidden;
 mod kernel;
 mod layout;
 pub(crate) mod link;
+mod opencl;
 pub(crate) mod picture_files;
 mod registers;
 mod resources;

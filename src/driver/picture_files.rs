@@ -90,14 +90,20 @@ fn png(bytes: &[u8]) -> Result<Surface, String> {
     Ok(surface)
 }
 
-fn dimension(is_row: bool, is_volume: bool, is_cube: bool, is_array: bool) -> Dimension {
+fn dimension(
+    is_row: bool,
+    is_volume: bool,
+    is_cube: bool,
+    is_array: bool,
+) -> Result<Dimension, String> {
     let [single, array] = match (is_row, is_volume, is_cube) {
+        (_, true, _) if is_cube || is_array => return Err("a volume has no layers or faces".into()),
         (_, true, _) => [Dimension::D3; 2],
         (.., true) => [Dimension::Cube, Dimension::CubeArray],
         (true, ..) => [Dimension::D1, Dimension::D1Array],
         _ => [Dimension::D2, Dimension::D2Array],
     };
-    if is_array { array } else { single }
+    Ok(if is_array { array } else { single })
 }
 
 fn ktx2(bytes: &[u8]) -> Result<Surface, String> {
@@ -110,12 +116,15 @@ fn ktx2(bytes: &[u8]) -> Result<Surface, String> {
         .iter()
         .find(|it| it.1 == format.value())
         .map_or(format!("{format:?}"), |it| it.0.into());
+    if ![1, 6].contains(&header.face_count) {
+        return Err("a texture has 1 or 6 faces".into());
+    }
     let dimension = dimension(
         header.pixel_height == 0,
         header.pixel_depth > 0,
         header.face_count == 6,
         header.layer_count > 0,
-    );
+    )?;
     let slices = [header.pixel_depth, header.face_count, header.layer_count]
         .into_iter()
         .fold(1, |all: u32, it| all.saturating_mul(it.max(1)));
@@ -183,7 +192,7 @@ fn dds(bytes: &[u8]) -> Result<Surface, String> {
         depth.saturating_mul(layers),
     ];
     let mut surface = empty(
-        dimension(is_row, depth > 1, is_cube, elements > 1),
+        dimension(is_row, depth > 1, is_cube, elements > 1)?,
         size,
         &name,
         file.get_num_mipmap_levels(),

@@ -11,7 +11,7 @@ use wavestep_shaders::{Binding, Channels, Interface, Resource, ResourceKind, Tex
 use super::addresses::{BLOCKS, Taken};
 use super::surface::{Surface, channels_of, plain_format};
 use super::{Block, Buffers, Target, link, texture};
-use crate::launch::texture::{Dimension, Pixels, TextureSpec, element_type};
+use crate::launch::texture::{Dimension, Pixels, TextureSpec, element_type, label};
 use crate::launch::{Bindings, BufferSpec, Expectation, SamplerSpec, Task};
 use crate::{Buffer, Chip, ElementType, Error, Place};
 
@@ -28,6 +28,8 @@ pub(crate) struct Output {
     /// There is none for a storage image from a picture's file.
     pub buffer: Option<Arc<BufferSpec>>,
     pub expectation: Option<Expectation>,
+    /// Its position among a kernel's arguments, if it is one.
+    pub argument: Option<usize>,
     /// For a storage image, the copy that the job works on.
     copy: Option<(Arc<BufferSpec>, Surface)>,
 }
@@ -144,6 +146,7 @@ impl Resources {
             self.outputs.push(Output {
                 buffer: Some(Arc::clone(buffer)),
                 expectation: expectation.clone(),
+                argument: None,
                 copy: None,
             });
         }
@@ -170,7 +173,9 @@ impl Resources {
         buffers: &Buffers,
         chip: Chip,
     ) -> Result<(), Error> {
+        let mut of_arguments = Vec::new();
         for spec in self.given.textures.clone() {
+            let earlier_outputs = self.outputs.len();
             let binding = spec.site.binding;
             let declared = declarations(interfaces, binding).find_map(|it| match it.kind {
                 ResourceKind::Texture(ty) => Some(ty),
@@ -185,13 +190,18 @@ impl Resources {
             } else {
                 self.bind_image(&spec, declared, is_written, buffers, chip)
             };
-            let is_integer =
-                channels_of(format.map_err(|it| it.at(spec.place.clone()))?) != Channels::Float;
+            let format = format.map_err(|it| it.at(spec.place.clone()))?;
+            of_arguments.extend(spec.argument.map(|_| (binding.number, format)));
+            for output in &mut self.outputs[earlier_outputs..] {
+                output.argument = spec.argument;
+            }
+            let is_integer = channels_of(format) != Channels::Float;
             for site in [&spec.site].into_iter().chain(&spec.sampler_site) {
                 self.samplers
                     .insert(site.binding, (spec.sampler, is_integer));
             }
         }
+        self.support_images(&of_arguments);
         Ok(())
     }
 
@@ -201,6 +211,7 @@ impl Resources {
         declared: Option<TextureType>,
         is_written: bool,
     ) -> Result<&'static NamedFormat, Error> {
+        texture::check_dimension(Dimension::Buffer, declared)?;
         let Pixels::Buffer(buffer, extent) = &spec.pixels else {
             return Err(Error::invalid(
                 "a buffer of texels cannot come from a picture's file",
@@ -260,7 +271,7 @@ impl Resources {
             Pixels::Buffer(buffer, _) => Some(buffer),
             Pixels::File(..) => None,
         };
-        let label = format!("texture {}", spec.site.binding.number);
+        let label = label(&spec.site, spec.argument);
         if !is_written {
             self.blocks
                 .push(Block::new(label, address, bytemuck::pod_collect_to_vec(&bytes)).into());
@@ -292,6 +303,7 @@ impl Resources {
         self.outputs.push(Output {
             buffer: buffer.cloned(),
             expectation: spec.expectation.clone(),
+            argument: None,
             copy: Some((copy, surface)),
         });
         Ok(format)

@@ -1,7 +1,10 @@
 //! What a kernel asks of a launch, whether IR or a code object says so.
 
-use wavestep_ir::{self as ir, AddressSpace, ArgumentLayout, FunctionId, Module, Scalar, Type};
+use wavestep_ir::{self as ir, AddressSpace, ArgumentLayout, FunctionId, Scalar, Type};
 use wavestep_isa::object::{self, Abi, ArgumentKind, KernelInfo};
+
+use crate::program::Ir;
+use crate::program::images::Handle;
 
 #[derive(Clone, Debug)]
 pub(super) struct Signature {
@@ -9,6 +12,8 @@ pub(super) struct Signature {
     pub abi: Abi,
     /// `None` where an object does not describe them.
     pub parameters: Option<Vec<Parameter>>,
+    /// Whether those come from IR. An object may call an image or a sampler a buffer.
+    pub is_of_source: bool,
     /// The hidden arguments that an object's metadata lists.
     pub hidden: Vec<object::Argument>,
     /// The size that an object declares for its arguments, hidden ones included.
@@ -38,12 +43,16 @@ pub(super) enum ParameterKind {
     Local {
         align: Option<u32>,
     },
-    /// Something that a launch file cannot give, such as an image.
+    Image,
+    Sampler,
+    /// Something that a launch file cannot give, such as a pipe.
     Other(String),
 }
 
 impl Signature {
-    pub fn of_ir(module: &Module, id: FunctionId) -> Self {
+    pub fn of_ir(source: &Ir, id: FunctionId) -> Self {
+        let module = &source.module;
+        let mut handles = source.handles(id).iter().copied();
         let kernel = &module.functions[id];
         let abi = match module.abi {
             ir::Abi::Mesa => Abi::Mesa3d,
@@ -54,7 +63,10 @@ impl Signature {
         let places = ArgumentLayout::of(module, kernel).arguments;
         let parameters = kernel.params.iter().zip(places).map(|(param, place)| {
             let value = &kernel[param.value];
+            let handle = handles.next().flatten();
             let kind = match param.by_ref.unwrap_or(value.ty) {
+                _ if handle == Some(Handle::Sampler) => ParameterKind::Sampler,
+                _ if handle.is_some() => ParameterKind::Image,
                 Type::Scalar(Scalar::Pointer(AddressSpace::LOCAL)) => ParameterKind::Local {
                     align: param.align.and_then(|align| align.try_into().ok()),
                 },
@@ -74,6 +86,7 @@ impl Signature {
             name: kernel.name.clone(),
             abi,
             parameters: Some(parameters.collect()),
+            is_of_source: true,
             hidden: Vec::new(),
             declared_bytes: None,
             lds_bytes: wavestep_interpreter::static_lds_size(module, id),
@@ -107,6 +120,7 @@ impl Signature {
                 Some(source) => source.parameters.clone(),
                 None => info.arguments.is_some().then(|| parameters.collect()),
             },
+            is_of_source: source.is_some(),
             hidden,
             declared_bytes: info.kernarg_bytes.filter(|&n| n > 0).map(|n| n as usize),
             lds_bytes: info.lds_bytes,

@@ -16,15 +16,30 @@ use crate::launch::texture::{Dimension, Pixels, TextureSpec};
 
 /// What a shader's type asks for.
 pub(crate) fn dimension_of(declared: TextureType) -> Dimension {
-    match declared.dim {
+    dimension(declared.dim, declared.is_array)
+}
+
+pub(super) fn dimension(dim: Option<Dim>, is_array: bool) -> Dimension {
+    match dim {
         None => Dimension::Buffer,
         Some(Dim::D1) => Dimension::D1,
         Some(Dim::D2 | Dim::D2Msaa) => Dimension::D2,
         Some(Dim::D3) => Dimension::D3,
-        Some(Dim::Cube) if declared.is_array => Dimension::CubeArray,
+        Some(Dim::Cube) if is_array => Dimension::CubeArray,
         Some(Dim::Cube) => Dimension::Cube,
         Some(Dim::D1Array) => Dimension::D1Array,
         Some(Dim::D2Array | Dim::D2ArrayMsaa) => Dimension::D2Array,
+    }
+}
+
+pub(super) fn check_dimension(own: Dimension, declared: Option<TextureType>) -> Result<(), Error> {
+    match declared.map(dimension_of).filter(|&it| it != own) {
+        Some(theirs) => Err(Error::invalid(format!(
+            "the shader's texture is {}, not {}",
+            theirs.name(),
+            own.name()
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -98,17 +113,12 @@ pub(super) fn load(
     };
     fit_layers(&mut surface)?;
     check_channels(surface.format, declared)?;
-    if let Some(declared) = declared {
-        let (own, theirs) = (surface.dimension.name(), dimension_of(declared).name());
-        if own != theirs {
-            return Err(Error::invalid(format!(
-                "the shader's texture is {theirs}, not {own}"
-            )));
-        } else if declared.dim.is_some_and(Dim::is_multisampled) != (surface.extent.samples > 1) {
-            return Err(Error::invalid(
-                "only one of this texture and the shader's is multisampled",
-            ));
-        }
+    check_dimension(surface.dimension, declared)?;
+    let is_multisampled = surface.extent.samples > 1;
+    if declared.is_some_and(|it| it.dim.is_some_and(Dim::is_multisampled) != is_multisampled) {
+        return Err(Error::invalid(
+            "only one of this texture and the shader's is multisampled",
+        ));
     }
     let is_compressed = matches!(surface.format.texels.packing, Packing::Blocks(_));
     let makes_all = has_mips && surface.levels == 1 && !is_compressed;

@@ -30,6 +30,9 @@ pub(super) fn judge(
     report.compiled = function.compiled().cloned();
     let interface = function.interface();
     let mut resources = Resources::new(task, interface.as_slice(), target)?;
+    if let Some((ir, id)) = function.source {
+        resources.declare_images(ir.handles(id))?;
+    }
     context.begin(&resources)?;
     context.load_textures(&mut resources, interface.as_slice(), target.chip)?;
     let arguments = kernel_arguments(launch, interface, &mut resources, &task.place, target.chip)?;

@@ -111,8 +111,10 @@ impl Context<'_> {
                 report.compared += compared;
                 report.findings.extend(finding);
             }
-            let number = report.buffers.last().map_or(0, |it| it.0 + 1);
-            report.buffers.push((number, contents));
+            let next = report.buffers.last().map_or(0, |it| it.0 + 1);
+            let number = output.argument.unwrap_or(next);
+            let position = report.buffers.partition_point(|it| it.0 < number);
+            report.buffers.insert(position, (number, contents));
             if let Some(spec) = output.original() {
                 let contents = output.contents(self.buffers(!self.engines.interprets()))?;
                 self.store(spec, 0, contents.bytes())?;

@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
+use wavestep_shaders::Binding;
+
 use super::buffer::{BufferSpec, Buffers};
 use super::expect::Expectation;
+use super::texture::TextureSpec;
+use super::{Site, sampler};
 use crate::data::toml_node::{Node, Table};
+use crate::program::images;
 use crate::{ElementType, Error, Place};
 
 #[derive(Clone, Debug)]
@@ -20,6 +25,10 @@ pub(crate) enum ArgumentValue {
     Bytes(Bytes),
     /// This many bytes of local memory.
     Local(u32),
+    /// An OpenCL image, which is among the launch's textures in this slot.
+    Image(u32),
+    /// An OpenCL sampler with these flags.
+    Sampler(u32),
 }
 
 /// A value laid out by OpenCL's rules.
@@ -33,34 +42,69 @@ pub(crate) struct Bytes {
 }
 
 impl Argument {
-    pub(super) fn read(
+    /// A kernel's arguments, and the images among them.
+    pub(super) fn read_all(
+        entries: &[Table<'_>],
+        buffers: &mut Buffers<'_>,
+    ) -> Result<(Vec<Self>, Vec<TextureSpec>), Error> {
+        let mut arguments = Vec::new();
+        let mut textures = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let value = if TextureSpec::is_in(entry) {
+                let slot = images::slots().nth(textures.len()).ok_or_else(|| {
+                    entry.error(format!("a kernel has at most {} images", textures.len()))
+                })?;
+                let site = Site {
+                    binding: Binding::new(slot),
+                    name: None,
+                };
+                textures.push(TextureSpec::read(entry, site, Some(index), buffers)?);
+                ArgumentValue::Image(slot)
+            } else if sampler::ARGUMENT_KEYS
+                .iter()
+                .any(|key| entry.get(key).is_some())
+            {
+                ArgumentValue::Sampler(sampler::read_flags(entry)?)
+            } else {
+                Self::read(entry, index, buffers)?
+            };
+            arguments.push(Self {
+                value,
+                place: entry.place(),
+            });
+        }
+        Ok((arguments, textures))
+    }
+
+    fn read(
         table: &Table<'_>,
         index: usize,
         buffers: &mut Buffers<'_>,
-    ) -> Result<Self, Error> {
-        let value = match table.one_of(&["local", "buffer", "value", "array", "fields"])? {
-            Some(("local", node)) => {
-                table.allow("a local-memory argument", &["local"])?;
-                ArgumentValue::Local(node.integer(0..=u32::MAX)?)
-            }
-            Some(("buffer", node)) => {
-                let keys = [&["buffer"][..], &Expectation::KEYS].concat();
-                table.allow("a use of a named buffer", &keys)?;
-                Self::buffer(table, buffers.named(node)?, buffers)?
-            }
-            Some(_) => ArgumentValue::Bytes(Bytes::read(table, buffers)?),
-            None => {
-                let keys = [&BufferSpec::KEYS[..], &Expectation::KEYS].concat();
-                table.allow("a buffer", &keys).map_err(|error| {
-                    error
-                        .note("other kinds of argument have `value`, `fields`, `local` or `buffer`")
-                })?;
-                let buffer = buffers.define(table, &format!("argument {index}"))?;
-                Self::buffer(table, buffer, buffers)?
-            }
-        };
-        let place = table.place();
-        Ok(Self { value, place })
+    ) -> Result<ArgumentValue, Error> {
+        Ok(
+            match table.one_of(&["local", "buffer", "value", "array", "fields"])? {
+                Some(("local", node)) => {
+                    table.allow("a local-memory argument", &["local"])?;
+                    ArgumentValue::Local(node.integer(0..=u32::MAX)?)
+                }
+                Some(("buffer", node)) => {
+                    let keys = [&["buffer"][..], &Expectation::KEYS].concat();
+                    table.allow("a use of a named buffer", &keys)?;
+                    Self::buffer(table, buffers.named(node)?, buffers)?
+                }
+                Some(_) => ArgumentValue::Bytes(Bytes::read(table, buffers)?),
+                None => {
+                    let keys = [&BufferSpec::KEYS[..], &Expectation::KEYS].concat();
+                    table.allow("a buffer", &keys).map_err(|error| {
+                        error.note(
+                            "other kinds of argument have `value`, `fields`, `local` or `buffer`",
+                        )
+                    })?;
+                    let buffer = buffers.define(table, &format!("argument {index}"))?;
+                    Self::buffer(table, buffer, buffers)?
+                }
+            },
+        )
     }
 
     fn buffer(

@@ -70,11 +70,12 @@ impl Attachment {
         canvas: Canvas,
         buffers: &mut Buffers<'_>,
     ) -> Result<Self, Error> {
-        let clear = entry
-            .optional("clear", numbers::<1>)?
-            .map(|[value]| [value; 4]);
+        let clear = entry.optional("clear", |node| match format {
+            "stencil8" => node.integer(0..=u8::MAX).map(f64::from),
+            _ => numbers(node).map(|[value]| value),
+        })?;
         Ok(Self {
-            clear,
+            clear: clear.map(|it| [it; 4]),
             ..Self::read(entry, NamedFormat::named(format), format, canvas, buffers)?
         })
     }
@@ -106,6 +107,9 @@ impl Attachment {
             }
             Some((_, node)) => (buffers.named(node)?, false),
             None => {
+                if let Some(node) = entry.get("layers").or(entry.get("layer")) {
+                    return Err(node.error("only what has a `name` or a `buffer` has layers"));
+                }
                 return Ok(Self {
                     format,
                     ..Self::default()

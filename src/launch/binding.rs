@@ -137,9 +137,12 @@ impl Bindings {
             });
         }
         for entry in tables(table, "textures", MAX_ENTRIES)? {
-            bindings
-                .textures
-                .push(TextureSpec::read(&entry, sites.take(&entry)?, buffers)?);
+            bindings.textures.push(TextureSpec::read(
+                &entry,
+                sites.take(&entry)?,
+                None,
+                buffers,
+            )?);
         }
         for entry in tables(table, "samplers", MAX_ENTRIES)? {
             entry.allow("a sampler", &[&Site::KEYS[..], &SamplerSpec::KEYS].concat())?;

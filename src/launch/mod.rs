@@ -296,15 +296,22 @@ impl Launch {
             .map(Node::table)
             .collect::<Result<Vec<_>, _>>()?;
         let (placed, in_order): (Vec<_>, Vec<_>) = entries.into_iter().partition(Site::is_in);
-        let arguments = in_order
-            .iter()
-            .enumerate()
-            .map(|(index, entry)| Argument::read(entry, index, buffers));
+        let kernel = table.optional("kernel", placed_string)?;
+        let grid = Grid::read(table)?;
+        let (arguments, images) = Argument::read_all(&in_order, buffers)?;
+        let mut bindings = Bindings::read(table, &placed, in_order.len() as u32, buffers)?;
+        if let Some(image) = images.first().filter(|_| !bindings.is_empty()) {
+            let error = Error::invalid("a launch with images among its `args` binds nothing else");
+            return Err(error
+                .at(image.place.clone())
+                .help("a shader's images go in `textures`"));
+        }
+        bindings.textures.extend(images);
         Ok(Self {
-            kernel: table.optional("kernel", placed_string)?,
-            grid: Grid::read(table)?,
-            arguments: arguments.collect::<Result<_, _>>()?,
-            bindings: Bindings::read(table, &placed, in_order.len() as u32, buffers)?,
+            kernel,
+            grid,
+            arguments,
+            bindings,
             registers: Registers::read(table, buffers)?,
         })
     }

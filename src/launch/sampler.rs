@@ -5,6 +5,8 @@ use wavestep_isa::texture::{Border, Filter, Sampler, Wrap};
 
 use crate::Error;
 use crate::data::toml_node::{Node, Table};
+use crate::diagnostic::counted;
+use crate::program::images;
 
 /// WebGPU's names.
 pub(super) const COMPARISONS: [(&str, Compare); 8] = [
@@ -63,7 +65,7 @@ fn each<T: Copy, const N: usize>(
     Ok(std::array::from_fn(|at| values[at.min(values.len() - 1)]))
 }
 
-/// A list of just so many finite numbers.
+/// A list of just so many numbers that are finite as `f32`.
 pub(super) fn numbers<const N: usize>(node: Node<'_>) -> Result<[f64; N], Error> {
     let values = node
         .items()?
@@ -73,13 +75,38 @@ pub(super) fn numbers<const N: usize>(node: Node<'_>) -> Result<[f64; N], Error>
     let values = values
         .try_into()
         .ok()
-        .filter(|it: &[f64; N]| it.iter().all(|it| it.is_finite()));
-    values.ok_or_else(|| node.error(format!("expected {N} finite numbers")))
+        .filter(|it: &[f64; N]| it.iter().all(|&it| (it as f32).is_finite()));
+    values.ok_or_else(|| node.error(format!("expected {}", counted(N, "finite number"))))
 }
 
 fn level_of_detail(node: Node<'_>, least: f64) -> Result<f32, Error> {
     let [value] = numbers(node)?;
     Ok(((value.clamp(least, 15.0) / LOD_STEP).round() * LOD_STEP) as f32)
+}
+
+/// The keys of a kernel's sampler.
+pub(super) const ARGUMENT_KEYS: [&str; 3] = ["filter", "wrap", "normalized"];
+
+/// A kernel's sampler, as OpenCL's flags.
+pub(super) fn read_flags(entry: &Table<'_>) -> Result<u32, Error> {
+    entry.allow("a kernel's sampler", &ARGUMENT_KEYS)?;
+    let is_normalized = entry.optional("normalized", Node::boolean)?.unwrap_or(true);
+    let filter = entry.optional("filter", |node| node.choice(&FILTERS))?;
+    let wrap = entry.optional("wrap", |node| node.choice(&WRAPS))?;
+    let usual = if is_normalized {
+        Wrap::Repeat
+    } else {
+        Wrap::Clamp
+    };
+    let wanted = (filter.unwrap_or(Filter::Linear), wrap.unwrap_or(usual));
+    let sampler = images::samplers().find(|it| (it.filter, it.wrap) == wanted);
+    sampler
+        .and_then(|it| it.flags(is_normalized))
+        .ok_or_else(|| {
+            entry.error("OpenCL has no such sampler").help(
+            "`wrap` is `clamp` or `border`, or with normalized coordinates `repeat` or `mirror`",
+        )
+        })
 }
 
 impl SamplerSpec {

@@ -1,6 +1,6 @@
 //! An entry of `textures`: a texture, a storage image or a buffer of texels.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wavestep_isa::texture::{Image, NamedFormat, Number, Packing};
@@ -68,6 +68,8 @@ pub(crate) enum Pixels {
 pub(crate) struct TextureSpec {
     pub place: Place,
     pub site: Site,
+    /// Its position among a kernel's arguments, if it is one.
+    pub argument: Option<usize>,
     pub pixels: Pixels,
     /// Without one, the shader's or the file's.
     pub dimension: Option<Dimension>,
@@ -185,35 +187,48 @@ fn read_swizzle(node: Node<'_>) -> Result<[u8; 4], Error> {
     channels.ok_or_else(|| node.error("expected four of `r`, `g`, `b`, `a`, `0` and `1`"))
 }
 
+/// What findings call a texture that has no name.
+pub(crate) fn label(site: &Site, argument: Option<usize>) -> String {
+    argument.map_or_else(
+        || format!("texture {}", site.binding.number),
+        |it| format!("argument {it}"),
+    )
+}
+
+fn is_picture(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    (["png", "ktx2", "dds"].iter()).any(|it| extension.eq_ignore_ascii_case(it))
+}
+
 impl TextureSpec {
+    /// Whether an entry of a kernel's `args` is an image.
+    pub(super) fn is_in(entry: &Table<'_>) -> bool {
+        let file = entry.get("file").and_then(Node::as_str);
+        file.is_some_and(|it| is_picture(it.as_ref()))
+            || ["format", "size", "dimension"]
+                .iter()
+                .any(|key| entry.get(key).is_some())
+    }
+
     pub(super) fn read(
         entry: &Table<'_>,
         site: Site,
+        argument: Option<usize>,
         buffers: &mut Buffers<'_>,
     ) -> Result<Self, Error> {
-        let own = [
-            "sampler",
-            "dimension",
-            "format",
-            "levels",
-            "swizzle",
-            "writable",
-        ];
-        let keys = [&own[..], &Site::KEYS, &SamplerSpec::KEYS].concat();
+        let mut keys = vec!["dimension", "format", "swizzle", "writable"];
+        // A kernel has its own samplers, and reads one level.
+        if argument.is_none() {
+            keys.extend([&["levels", "sampler"][..], &Site::KEYS, &SamplerSpec::KEYS].concat());
+        }
         let format = entry.optional("format", read_format)?;
         let dimension = entry.optional("dimension", |node| node.choice(&DIMENSIONS))?;
         let levels = entry.optional("levels", |node| {
             node.integer(1..=Image::MAX_SIZE.ilog2() + 1)
         })?;
         let file = entry.optional("file", |node| buffers.files.path(node))?;
-        let is_picture = |path: &PathBuf| {
-            let extension = path.extension().unwrap_or_default();
-            ["png", "ktx2", "dds"]
-                .iter()
-                .any(|it| extension.eq_ignore_ascii_case(it))
-        };
         let mut expectation = None;
-        let pixels = if let Some(path) = file.filter(is_picture) {
+        let pixels = if let Some(path) = file.filter(|it| is_picture(it)) {
             entry.allow(
                 "a texture from a PNG, KTX2 or DDS file",
                 &[&["file"], &keys[..]].concat(),
@@ -221,13 +236,14 @@ impl TextureSpec {
             Pixels::File(path, format)
         } else {
             let keys = [&keys[..], &["size", "samples"], &Expectation::KEYS].concat();
-            let label = format!("texture {}", site.binding.number);
+            let label = label(&site, argument);
             let (buffer, extent) = read_buffer(entry, &label, &keys, format, buffers)?;
             expectation = Expectation::read(entry, &buffer, buffers.files)?;
             Pixels::Buffer(buffer, extent)
         };
         Ok(Self {
             place: entry.place(),
+            argument,
             pixels,
             dimension,
             levels,

@@ -4,6 +4,7 @@ mod backend;
 mod code;
 mod copy;
 mod hex;
+pub(crate) mod images;
 mod lines;
 mod llc;
 mod mir;
@@ -43,6 +44,7 @@ pub(crate) struct Ir {
     pub module: Module,
     pub source: Arc<Source>,
     form: Form,
+    handles: images::Handles,
 }
 
 /// Where a program is.
@@ -175,7 +177,12 @@ pub(crate) fn llvm_source(
     reading: &Reading,
 ) -> Result<Option<Arc<Source>>, Error> {
     let text = match input.extension().as_str() {
-        "ll" => return input.text().map(Some),
+        "ll" => {
+            let source = input.text()?;
+            let name = format!("{} (with its functions on images)", input.path().display());
+            let linked = images::link(&source.text).map(|text| Source::new(name, &text));
+            return Ok(Some(linked.unwrap_or(source)));
+        }
         "bc" => input.on_disk(opencl::disassemble_bitcode)?,
         "cl" => input
             .on_disk(|path| opencl::compile(path, target.unwrap_or_default(), &reading.clang))?,
@@ -184,7 +191,7 @@ pub(crate) fn llvm_source(
     // Diagnostics quote the IR, which is not the text of the file.
     Ok(Some(Source::new(
         format!("{} (as LLVM IR)", input.path().display()),
-        &text,
+        &images::link(&text).unwrap_or(text),
     )))
 }
 
@@ -208,6 +215,7 @@ impl Ir {
         let is_portable = is_for_r600 && module.kernels().any(|it| it.1.convention.is_graphics());
         let ir = Self {
             module,
+            handles: images::handles(&source.text),
             source,
             form: Form::Text,
         };
@@ -251,6 +259,12 @@ impl Ir {
             Form::Shading(interfaces) => interfaces.get(function.as_u32() as usize),
             Form::Text | Form::Bitcode(_) => None,
         }
+    }
+
+    /// The images and samplers among a kernel's parameters, by position.
+    pub fn handles(&self, function: FunctionId) -> &[Option<images::Handle>] {
+        let name = &self.module.functions[function].name;
+        self.handles.get(name).map_or(&[], |it| it)
     }
 
     /// As LLVM IR with a triple. Text that is IR already is kept, since printing loses metadata.

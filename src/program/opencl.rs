@@ -109,7 +109,8 @@ fn source_arguments(
 ) -> Result<Vec<OsString>, Error> {
     let triple = triple(chip);
     let fixed = format!(
-        "-x cl -cl-std=CL1.2 -target {triple} -mcpu={chip} -nogpulib -O2 -fno-crash-diagnostics"
+        "-x cl -cl-std=CL1.2 -target {triple} -mcpu={chip} -nogpulib -O2 -fno-crash-diagnostics \
+         -D__IMAGE_SUPPORT__=1 -Xclang -cl-ext=+cl_khr_3d_image_writes"
     );
     let mut arguments: Vec<OsString> = fixed.split(' ').map(Into::into).collect();
     arguments.extend(options.0.iter().cloned());

@@ -82,6 +82,7 @@ fn lower(
         module,
         source,
         form: Form::Shading(interfaces),
+        handles: Default::default(),
     })
 }
 
