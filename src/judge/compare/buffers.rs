@@ -4,9 +4,9 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use wavestep_interpreter::{Contents, Datum, Report};
-use wavestep_isa::texture::Image;
 
 use super::differences::{BLOCK, Difference, Differences};
+use super::texels::texel_at;
 use super::value::Rule;
 use super::{Judgement, Tally, Verdict};
 use crate::driver::{Bound, Buffers};
@@ -167,21 +167,6 @@ impl Pair<'_> {
         });
         Some(finding)
     }
-}
-
-/// Says where the byte at `offset` in a storage image is, since its rows have gaps.
-fn texel_at(image: &Image, offset: usize) -> Option<String> {
-    let address = image.address + offset as u64;
-    let (number, level) = (0..=image.levels[1])
-        .map(|it| (it, image.level(it)))
-        .find(|it| address < it.1.end)?;
-    let ([row, slice], within) = (level.pitches, address - level.address);
-    let x = within % row / u64::from(image.texels.bytes());
-    Some(format!(
-        "the first of them is in texel ({x}, {}, {}) of level {number}",
-        within % slice / row,
-        within / slice
-    ))
 }
 
 impl Difference {

@@ -1,5 +1,6 @@
 //! The elements of a buffer that differ, and the finding that lists them.
 
+use super::texels::packed_index;
 use crate::launch::BufferSpec;
 use crate::{Diagnostic, Finding, Mismatch, Status};
 
@@ -38,7 +39,7 @@ impl Differences {
         let (first, ty) = (self.first.first()?, spec.ty);
         let mismatch = Mismatch {
             buffer: spec.label.clone(),
-            index: first.index,
+            index: packed_index(spec, first.index),
             expected: ty.show(first.expected),
             actual: ty.show(first.actual),
             count: self.count,
@@ -51,12 +52,10 @@ impl Differences {
             count,
         } = &mismatch;
         let message = format!("{buffer}[{index}] is {actual}, {expects} {expected}");
+        let [all, last] = [spec.count, self.last_index].map(|it| packed_index(spec, it));
         let extent = match count {
-            1 => format!("1 of {} elements differs", spec.count),
-            _ => format!(
-                "{count} of {} elements differ, the last at {}",
-                spec.count, self.last_index
-            ),
+            1 => format!("1 of {all} elements differs"),
+            _ => format!("{count} of {all} elements differ, the last at {last}"),
         };
         let diagnostic = Diagnostic::new(message).note(format!("{extent}\n{}", self.table(spec)));
         let kind = if status == Status::Failed {
@@ -72,7 +71,8 @@ impl Differences {
 
     fn table(&self, spec: &BufferSpec) -> String {
         let cell = |bits| format!("{} ({})", spec.ty.show(bits), spec.ty.show_bits(bits));
-        let row = |it: &Difference| [it.index.to_string(), cell(it.expected), cell(it.actual)];
+        let index = |it: &Difference| packed_index(spec, it.index).to_string();
+        let row = |it: &Difference| [index(it), cell(it.expected), cell(it.actual)];
         let header = ["index", "expected", "actual"].map(String::from);
         let rows: Vec<_> = [header]
             .into_iter()

@@ -9,6 +9,7 @@ mod exports;
 mod pixels;
 mod stages;
 mod tally;
+mod texels;
 mod value;
 
 use wavestep_interpreter::Bounding;
