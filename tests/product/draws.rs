@@ -12,15 +12,15 @@ const CHIPS: [Chip; 6] = [
     Chip::Cypress,
     Chip::Cayman,
 ];
-const VERTEX: &str = include_str!("../shaders/pass.vert");
-const INPUTS: &str = "#version 450
+pub const VERTEX: &str = include_str!("../shaders/pass.vert");
+pub const INPUTS: &str = "#version 450
 layout(location = 0) in vec4 value;
 layout(location = 1) noperspective in vec4 linear_value;
 layout(location = 2) flat in vec4 flat_value;
 layout(location = 0) out vec4 color;
 ";
 /// A triangle over the whole picture, whose `value.xy` runs from 0 to 1 across it.
-const SCREEN: &str = "attributes = [
+pub const SCREEN: &str = "attributes = [
   { type = 'f32', width = 2, data = [-1, -1,  3, -1,  -1, 3] },
   { type = 'f32', width = 2, data = [0, 0,  2, 0,  0, 2] },
 ]\n";
@@ -70,6 +70,21 @@ fn the_examples_agree_with_the_interpreter_on_every_chip() {
             )))
             .exits(0);
         }
+    }
+}
+
+#[test]
+fn the_example_with_shadows_agrees_with_the_interpreter() {
+    let folder = Folder::new();
+    folder.wavestep("example shadows").exits(0);
+    let text = std::fs::read_to_string(folder.path("shadows.toml")).unwrap();
+    let small = text
+        .replace("[640, 360]", "[64, 36]")
+        .replace("[128, 128, 6]", "[32, 32, 6]");
+    folder.write("shadows.toml", small);
+    for chip in ["tahiti", "cypress"] {
+        let run = folder.wavestep(&format!("diff shadows.toml --target {chip} --verify"));
+        run.exits(0).prints("5 passed");
     }
 }
 
@@ -308,7 +323,7 @@ fn compute_shaders_give_the_values_that_their_language_defines() {
 }
 
 /// Has `l.toml` run our assembly for its fragment shader, after `edit`.
-fn with_edited_assembly(folder: &Folder, edit: impl Fn(&str) -> String) {
+pub fn with_edited_assembly(folder: &Folder, edit: impl Fn(&str) -> String) {
     let listing = folder.wavestep("compile f.frag -S").exits(0).stdout;
     let text = std::fs::read_to_string(folder.path("l.toml")).unwrap();
     folder.write(
@@ -410,8 +425,8 @@ fn what_is_missing_or_unsupported_is_named_at_its_place() {
         ),
         (
             "layout(binding = 0) uniform samplerCube t; void main() { color = texture(t, value.xyz); }",
-            3,
-            "does not support cube textures",
+            2,
+            "1 × 1 × 1 is no cube texture",
         ),
     ] {
         let keys = [

@@ -24,14 +24,20 @@ mod manual;
 mod memory;
 mod nesting;
 mod odd_vectors;
+mod opencl_images;
+mod pipeline;
 mod programs;
+mod resources;
 mod safe_defaults;
 mod samples;
+mod scenes;
 #[path = "../support/spirv.rs"]
 mod spirv;
 mod spirv_reader;
 #[path = "../support/mod.rs"]
 mod support;
+mod texture_files;
+mod textures;
 mod wgsl;
 
 use support::Folder;
