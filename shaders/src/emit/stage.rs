@@ -172,6 +172,23 @@ impl Shader<'_> {
         }))
     }
 
+    /// The same place. Where each sample is shaded, the weights that offsets start from are its own.
+    pub fn rebased(&mut self, position: Position) -> Result<Position> {
+        if !self.plan.is_per_sample {
+            return Ok(position);
+        }
+        let place = match position {
+            Position::Sample(number) => self.sample_position(number)?,
+            Position::Offset(offset) => offset.map(|it| self.code.add(it, self.code.float(0.5))),
+            _ => return Ok(position),
+        };
+        let number = self.sample_number();
+        let own = self.sample_position(number)?;
+        Ok(Position::Offset(
+            [0, 1].map(|axis| self.code.sub(place[axis], own[axis])),
+        ))
+    }
+
     pub fn built_in(&mut self, built_in: BuiltIn) -> Result<Vec<Value>> {
         let code = &self.code;
         let groups = || {

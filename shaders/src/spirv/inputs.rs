@@ -94,6 +94,7 @@ impl Lowering<'_, '_> {
                 _ => return malformed("its operands are not of the sizes that it takes"),
             }
         };
+        let position = self.shader.rebased(position)?;
         let copy = self.copy_of_input(self.binary.definition(id)?, Some(position))?;
         place.pointer = place.pointer.moved_to(copy.pointer);
         self.load(&place)
