@@ -224,6 +224,8 @@ def comparisons() -> Iterator[Case]:
         f"vec4(textureLod(t, {at}, {LOD}))",
         f"vec4(textureLodOffset(t, {at}, 1.0, ivec2(3, -2)))",
     )
+    rows = f"vec3({SHAPES[4].coordinates()}, noise(5).x)"
+    yield _of_shape(SHAPES[4], "compare-lod", f"vec4(textureLod(t, {rows}, {LOD}))", compare="less")
     for function in COMPARISONS:
         yield _of_shape(PLANE, f"compare/{function}", *colors, compare=function)
     entry = texture(

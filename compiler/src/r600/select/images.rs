@@ -1,7 +1,7 @@
 //! The image intrinsics: texture fetches, and stores and atomics through a random-access target.
 //!
 //! ```text
-//! X, Y   the first two axes
+//! X, Y   the first two axes; Y has a 1D array's layer where Z has the reference
 //! Z      the third, a layer or a face; or the reference, where W has a level or a bias
 //! W      the level, the bias, the sample or the reference
 //! ```
@@ -17,6 +17,7 @@ use crate::r600::machine::{Memory, Op, Source, Sources, Texture};
 
 type Operands<'a> = ImageOperands<'a, Value>;
 
+const Y: usize = 1;
 const Z: usize = 2;
 const W: usize = 3;
 /// The bits of each axis in the operand with the offsets, which has a byte for each.
@@ -113,7 +114,7 @@ impl Selector<'_> {
     fn coordinates(&self, dim: Dim, operands: &Operands) -> [Source; 4] {
         let mut place = self.channels(operands.coordinates);
         match dim {
-            Dim::D1Array => place.swap(1, Z),
+            Dim::D1Array => place.swap(Y, Z),
             Dim::D2Msaa => place.swap(Z, W),
             _ => {}
         }
@@ -180,9 +181,15 @@ impl Selector<'_> {
             _ => {}
         }
         if let [reference] = *operands.reference {
+            if dim == Dim::D1Array && sources[W] != Source::NONE {
+                sources.swap(Y, Z);
+                texture.normalized.swap(Y, Z);
+            }
             let free = [W, Z].into_iter().find(|&it| sources[it] == Source::NONE);
             let free = free.ok_or_else(|| {
-                self.unsupported("a comparison with a level or a bias in an array, cube or volume")
+                self.unsupported(
+                    "a comparison with a level or a bias in a 2D array, cube or volume",
+                )
             })?;
             sources[free] = self.word(reference);
         }
