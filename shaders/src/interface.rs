@@ -148,8 +148,8 @@ pub struct Interface {
     pub attributes: BTreeMap<String, u32>,
     /// Each name and id of its specialization constants.
     pub constants: Vec<String>,
-    /// The attributes that it reads as integers, by location.
-    pub integer_attributes: BTreeMap<u32, Channels>,
+    /// The `inputs` that it reads as integers, by location.
+    pub integer_inputs: BTreeMap<u32, Channels>,
     /// The [targets](wavestep_ir::shader::target) to which it exports integers, and a bit for each such channel.
     pub integer_outputs: BTreeMap<u32, u8>,
     /// The colour targets whose integers are signed.

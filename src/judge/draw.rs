@@ -36,6 +36,8 @@ struct Runner<'r, 's> {
     stores: Tally,
     /// By stage, the wavefronts that have run.
     waves: [u64; 2],
+    /// By stage, whether the interpreter has taken each branch.
+    branches: [Vec<bool>; 2],
     /// How many parameters the interpreter has seen the vertex shader export.
     source_parameters: usize,
     affine_budget: u64,
@@ -91,6 +93,7 @@ pub(super) fn judge(
         findings: Vec::new(),
         verdicts: StageVerdicts::new(draw),
         waves: [0; 2],
+        branches: Default::default(),
         source_parameters: 0,
         affine_budget: AFFINE_BUDGET,
         causes: Vec::new(),
@@ -100,6 +103,7 @@ pub(super) fn judge(
     })?;
     let frame = render(&framebuffer.state, &geometry, start, &mut runner);
     report.instructions = runner.instructions;
+    report.branches = runner.branches.concat();
     report.findings.append(&mut runner.findings);
     (report.findings).extend(runner.verdicts.findings().chain(runner.causes.drain(..)));
     report.compared_vertices = runner.verdicts.tallies[0].compared();
@@ -258,6 +262,12 @@ impl Shaders for Runner<'_, '_> {
             .flat_map(|it| &it.exports);
         let counts = exports.map(|it| (it.target + 1).saturating_sub(target::PARAMETER) as usize);
         self.source_parameters = counts.fold(self.source_parameters, usize::max);
+        if let Some(marks) = &conclusion.marks {
+            self.branches[stage].resize(marks.branches.len(), false);
+            for (known, taken) in self.branches[stage].iter_mut().zip(&marks.branches) {
+                *known |= taken;
+            }
+        }
         self.record(batch, &mut conclusion.execution);
         self.causes.extend(conclusion.causes);
         if let Some(judgement) = conclusion.stores {

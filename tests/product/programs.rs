@@ -248,3 +248,44 @@ fn a_broken_promise_is_the_programs_fault() {
             .says(says);
     }
 }
+
+#[test]
+fn what_shaders_declare_is_made_up() {
+    let shaders = [
+        // Its textures and attributes must not overlap.
+        "@group(0) @binding(0) var<uniform> tint: vec4f;
+@group(1) @binding(0) var sky: texture_cube<f32>;
+@group(1) @binding(1) var layers: texture_2d_array<f32>;
+@group(1) @binding(2) var shadow: texture_depth_2d;
+@group(2) @binding(0) var plain: sampler;
+@group(2) @binding(1) var comparing: sampler_comparison;
+@fragment fn main(@location(1) at: vec3f, @location(2) @interpolate(flat) layer: u32) -> @location(0) vec4f {
+  let lit = textureSampleCompare(shadow, comparing, at.xy, at.z);
+  return lit * tint * textureSample(sky, plain, at) + textureSample(layers, plain, at.xy, layer);
+}",
+        // It has no colour.
+        "@fragment fn main(@location(0) alpha: f32) { if alpha < 1 { discard; } }",
+        // Its loop is longer than the usual budget.
+        "@group(0) @binding(0) var<storage, read_write> x: u32;
+@compute @workgroup_size(1) fn main() { for (var i = 0u; i < 10000; i++) { x = x * 3 + i; } }",
+    ];
+    for shader in shaders {
+        let folder = Folder::new();
+        folder.write("p.wgsl", shader);
+        folder.wavestep("diff p.wgsl").exits(0);
+        folder.wavestep("diff p.wgsl --target cypress").exits(0);
+    }
+}
+
+#[test]
+fn an_integer_attribute_is_an_index_that_reaches_each_branch() {
+    let shader = "@vertex fn main(@location(0) side: u32) -> @builtin(position) vec4f {
+  if side == 1 { return vec4f(1); }
+  return vec4f(2);
+}";
+    Folder::new()
+        .write("p.wgsl", shader)
+        .wavestep("diff p.wgsl")
+        .exits(0)
+        .prints("2 of 2 branches");
+}

@@ -55,11 +55,12 @@ impl Shader<'_> {
         } else if !self.interface.inputs.contains(&location) {
             self.interface.inputs.push(location);
         }
+        if channels != Channels::Float {
+            self.interface.integer_inputs.insert(location, channels);
+        }
         if self.stage != Stage::Vertex {
             let weights = self.weights(weights, position)?;
             return Ok(self.interpolate(weights, location, count));
-        } else if channels != Channels::Float {
-            self.interface.integer_attributes.insert(location, channels);
         }
         Ok(self.attribute(location, count))
     }

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use naga::back::PipelineConstants;
-use naga::back::pipeline_constants::process_overrides;
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use wavestep_ir::Location;
 
@@ -81,6 +81,7 @@ impl Source {
             )
         })?;
         let mut overrides = Vec::new();
+        let mut unset = Vec::new();
         let mut values = PipelineConstants::default();
         for (_, declared) in module.overrides.iter() {
             let keys = declared
@@ -102,12 +103,19 @@ impl Source {
                         None,
                     ));
                 }
+                None if declared.init.is_none() => unset.push(keys[keys.len() - 1].clone()),
                 None => {}
             }
             overrides.extend(keys);
         }
         let settled = process_overrides(&module, &info, None, &values);
-        let (module, info) = settled.map_err(|error| ReadError::new(error, None))?;
+        let (module, info) = settled.map_err(|error| match (error, unset.first()) {
+            (PipelineConstantError::MissingValue(_), Some(name)) => ReadError::new(
+                format!("the override `{name}` has no default, so `constants` must give its value"),
+                None,
+            ),
+            (error, _) => ReadError::new(error, None),
+        })?;
         Ok(Self {
             module: module.into_owned(),
             info: info.into_owned(),

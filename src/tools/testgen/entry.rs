@@ -9,8 +9,9 @@ use wavestep_ir::{
 use wavestep_shaders::Stage;
 
 use super::amend::{Amended, amend, without_memory_claims};
+use super::draw::{self, State};
 use super::grids::Grids;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Object};
 use super::pointers::inputs_of;
 use super::shader;
 use super::text::{Bindings, Template, Work, quoted};
@@ -73,6 +74,7 @@ pub(super) struct Harness {
     pub cannot_write: bool,
     /// Whether it is a shader in IR that leaves its last export to a compiler's good will.
     pub lacks_last_export: bool,
+    pub is_in_shading_language: bool,
     /// The few operations that it is about, if it has only a few.
     pub operations: Option<String>,
 }
@@ -398,6 +400,7 @@ fn assemble(
     options: &Options,
 ) -> Harness {
     let function = &ir.module.functions[id];
+    let interface = ir.interface(id);
     let chip = options.target.unwrap_or(ir.default_chip());
     let (mut head, name) = (head(chip, options), quoted(&program.name));
     let mut programs = vec![program];
@@ -412,11 +415,17 @@ fn assemble(
             kernel: function.name.clone(),
         }
     } else {
+        let is_integer = |at| interface.is_some_and(|it| it.integer_inputs.contains_key(&at));
         let (partner, attributes) = match stage {
-            Stage::Vertex => (shader::FRAGMENT_PARTNER.into(), locations),
-            _ => shader::vertex_partner(locations),
+            Stage::Vertex => (draw::FRAGMENT_PARTNER.into(), locations),
+            _ => draw::vertex_partner(locations, is_integer),
         };
         shader::add_attributes(attributes, &mut inputs, &mut bindings);
+        for (location, &object) in (0..).zip(&bindings.attributes) {
+            if stage == Stage::Vertex && is_integer(location) {
+                inputs.objects[object] = Object::of_indices(&inputs.objects[object].label);
+            }
+        }
         programs.push(Named::made(PARTNER, PARTNER, &partner));
         let mut own = format!("program = {name}, entry = {}", quoted(&function.name));
         if let Some(path) = options
@@ -429,7 +438,11 @@ fn assemble(
         let under_test = usize::from(stage == Stage::Fragment);
         let mut stages = [own, format!("program = {}", quoted(PARTNER))];
         stages.rotate_left(under_test);
-        Work::Draw { stages, under_test }
+        Work::Draw {
+            stages,
+            under_test,
+            state: interface.map_or_else(State::default, |it| State::of(function, it)),
+        }
     };
     Harness {
         chip,
@@ -443,7 +456,8 @@ fn assemble(
         programs,
         place: ir.place(function.location),
         cannot_write: stage == Stage::Compute && cannot_write(&ir.module),
-        lacks_last_export: ir.interface(id).is_none() && !shader::always_exports(function),
+        lacks_last_export: interface.is_none() && !shader::always_exports(function),
+        is_in_shading_language: interface.is_some(),
         operations: super::cause::operations(&ir.module),
     }
 }

@@ -115,6 +115,15 @@ impl Object {
         }
     }
 
+    /// The same of small integers.
+    pub fn of_indices(label: impl Into<String>) -> Self {
+        let field = |at: i64| Field::number(4 * at, 16, Scalar::Int(32), 32, Role::Index);
+        Self {
+            fields: (0..4).map(field).collect(),
+            ..Self::of_floats(label, 0)
+        }
+    }
+
     pub fn read_fields(&self) -> impl Iterator<Item = &Field> + Clone {
         self.fields.iter().filter(|it| it.is_read)
     }
@@ -192,4 +201,6 @@ pub(super) struct Inputs {
     pub variables: Vec<(GlobalId, usize)>,
     /// The numbers in its text.
     pub constants: Vec<(Scalar, u128)>,
+    /// Whether its buffers are bound whole, so that nothing lies before where one is pointed at.
+    pub has_whole_buffers: bool,
 }

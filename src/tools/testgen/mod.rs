@@ -7,6 +7,7 @@
 
 mod amend;
 mod cause;
+mod draw;
 mod entry;
 mod grids;
 mod inputs;

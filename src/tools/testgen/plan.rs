@@ -17,6 +17,10 @@ pub(super) const MAX_BYTES: u64 = 16 << 20;
 const MAX_PERIOD: u64 = 8 << 10;
 /// Sizes are multiples of this, since a compiler may widen an aligned load.
 const GRANULE: u64 = 256;
+/// Of a small launch. A small draw has so many vertices.
+pub(super) const SMALL_ROWS: u64 = 3;
+/// Our buffers lie this far below those that a launch file places itself, such as textures.
+const CLEARANCE: u64 = 2 * MAX_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Grid {
@@ -56,6 +60,12 @@ pub(super) struct Plan<'a> {
     pub inputs: &'a Inputs,
     pub chip: Chip,
     pub seed: u64,
+    /// Its place among the entry's launches.
+    pub number: usize,
+    /// Whether tame floats take either sign.
+    pub has_signs: bool,
+    /// Whether its buffers start short and its picture is tiny, since the program runs long.
+    pub is_small: bool,
     pub grid: Grid,
     /// By object.
     pub fills: Vec<Fill>,
@@ -104,9 +114,18 @@ impl Plan<'_> {
             Storage::Buffer { is_low: true } => {
                 low_range(self.chip).start + slot as u64 * (MAX_BYTES + (1 << 20))
             }
-            _ => of_slot(slot),
+            _ => of_slot(slot) - CLEARANCE,
         };
         start + self.room(object)[0]
+    }
+
+    /// How many elements a row starts with. A loop may run over them all.
+    fn rows(&self) -> u64 {
+        if self.is_small {
+            SMALL_ROWS
+        } else {
+            self.grid.items()
+        }
     }
 
     /// The bytes before that address, and from it on.
@@ -120,9 +139,14 @@ impl Plan<'_> {
             .unsigned_abs();
         let within = |guess: u64| if guess > MAX_BYTES / 2 { 0 } else { guess };
         let after = after
-            .max(within(own.end(self.grid.items())))
+            .max(within(own.end(self.rows())))
             .max(self.period(own));
-        [before.max(within(least)), after].map(|it| it.next_multiple_of(GRANULE))
+        let before = if self.inputs.has_whole_buffers {
+            0
+        } else {
+            before.max(within(least))
+        };
+        [before, after].map(|it| it.next_multiple_of(GRANULE))
     }
 
     /// Makes room for an access, unless it is too far from every object.
@@ -158,7 +182,8 @@ impl Plan<'_> {
                 .saturating_sub(start),
         ];
         let side = usize::from(needs[1] > room[1]);
-        if needs[side] <= room[side] || needs[side] > MAX_BYTES - room[1 - side] {
+        let is_fixed = side == 0 && self.inputs.has_whole_buffers;
+        if is_fixed || needs[side] <= room[side] || needs[side] > MAX_BYTES - room[1 - side] {
             return false;
         }
         room[side] = (2 * needs[side]).min(MAX_BYTES - room[1 - side]);
@@ -178,7 +203,7 @@ impl Plan<'_> {
                 .filter(|&it| it <= MAX_PERIOD)
                 .unwrap_or(unit)
         });
-        let rows = strides.max().unwrap_or(0) * self.grid.items();
+        let rows = strides.max().unwrap_or(0) * self.rows();
         let ends = object
             .read_fields()
             .map(|it| it.offset.unsigned_abs().saturating_add(it.bytes()));
@@ -220,6 +245,7 @@ impl Plan<'_> {
         Values {
             seed: self.seed,
             constants: &self.inputs.constants,
+            has_signs: self.has_signs,
         }
     }
 

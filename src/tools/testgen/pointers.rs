@@ -130,6 +130,7 @@ pub(super) fn inputs_of(module: &Module, id: FunctionId, is_wrapped: bool) -> In
         objects: tracer.objects,
         variables: tracer.variables,
         constants,
+        has_whole_buffers: false,
     }
 }
 

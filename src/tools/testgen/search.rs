@@ -15,6 +15,9 @@ use crate::{Error, Finding, LaunchReport, Options, Status};
 /// be too large. The emulator may need hundreds for each.
 const SOURCE_BUDGET: u64 = 50_000;
 const BINARY_BUDGET: u64 = 20_000_000;
+/// Both are so many times as large for a shader in a shading language that needs it on tame inputs.
+/// Its launches are then small.
+const LONG_LOOPS: u64 = 20;
 /// What an entry may cost, in units of about a microsecond, and twice that while a branch is not covered.
 const EFFORT: u64 = 100_000;
 /// How often one launch is changed in the hope that the program is then defined.
@@ -51,6 +54,7 @@ pub(super) struct Search<'h> {
     engines: Engines,
     loaded: Loaded,
     cost: u64,
+    has_long_loops: bool,
     /// By object, how often it was wild, and how often that left the program undefined.
     record: Vec<[u32; 2]>,
     /// The choices of the launches that took a branch for the first time.
@@ -82,6 +86,7 @@ impl<'h> Search<'h> {
             engines,
             loaded: Loaded::default(),
             cost: 0,
+            has_long_loops: false,
             record,
             pioneers: Vec::new(),
             tally: Tally::default(),
@@ -133,8 +138,8 @@ impl<'h> Search<'h> {
             .any(|it| it.kind == "budget-exceeded");
         self.cost += 100
             + (sample.launch.len() / 16 + bytes / 1024) as u64
-            + report.instructions / 4
-            + u64::from(budget) * SOURCE_BUDGET / 8;
+            + report.instructions / if self.has_long_loops { 1 } else { 4 }
+            + u64::from(budget) * self.options.source_budget.unwrap_or(SOURCE_BUDGET) / 8;
         Ok(report)
     }
 
@@ -168,8 +173,16 @@ impl<'h> Search<'h> {
             inputs: &harness.inputs,
             chip: harness.chip,
             seed: self.options.seed,
+            number: number as usize,
+            has_signs: is_draw && number % 4 == 2,
+            is_small: self.has_long_loops,
             grid: if is_draw {
                 Grid::row(harness.template.vertices() as u32)
+            } else if self.has_long_loops {
+                Grid {
+                    groups: [1; 3],
+                    ..harness.grids.get(number)
+                }
             } else {
                 harness.grids.get(number)
             },
@@ -217,6 +230,15 @@ impl<'h> Search<'h> {
             } else if let Some(object) = next_wild {
                 plan.fills[object].is_tame = true;
                 last_tamed = Some(object);
+            } else if fault.kind == "budget-exceeded"
+                && self.harness.is_in_shading_language
+                && plan.number == 0
+                && self.options.source_budget == Some(SOURCE_BUDGET)
+            {
+                self.options.source_budget = Some(LONG_LOOPS * SOURCE_BUDGET);
+                self.options.budget = Some(LONG_LOOPS * BINARY_BUDGET);
+                self.has_long_loops = true;
+                *plan = self.plan(0, 0);
             } else {
                 break;
             }
@@ -268,9 +290,10 @@ impl<'h> Search<'h> {
             let is_exploring = !is_covered && !self.pioneers.is_empty();
             let is_hopeless =
                 self.tally.passed == 0 && !is_exploring && number >= stretch * PATIENCE;
+            let least = if self.has_long_loops { 1 } else { 3 };
             if number >= stretch * launches
                 || is_hopeless
-                || number >= 3 && self.cost > stretch * EFFORT
+                || number >= least && self.cost > stretch * EFFORT
             {
                 break;
             }

@@ -1,4 +1,4 @@
-//! The inputs of shaders, and the other stage that a draw needs beside one.
+//! The inputs of shaders.
 
 use std::collections::BTreeMap;
 
@@ -19,9 +19,6 @@ const MAX_UNIFORMS: usize = 256;
 
 /// The bytes for the array at the end of a storage buffer.
 const STORAGE_ROOM: u64 = 4096;
-
-pub(super) const FRAGMENT_PARTNER: &str =
-    "@fragment fn main() -> @location(0) vec4f { return vec4f(1); }\n";
 
 fn add(inputs: &mut Inputs, object: Object) -> usize {
     inputs.objects.push(object);
@@ -71,6 +68,7 @@ pub(super) fn bind_interface(
     inputs: &mut Inputs,
 ) -> Bindings {
     let mut bindings = Bindings::default();
+    inputs.has_whole_buffers = true;
     let loose = || interface.uniforms.iter().filter(|it| it.is_loose);
     let is_made = |binding| loose().any(|it| it.binding == Some(binding));
     let has_slots = interface.resources.values().any(|it| it.slot.is_some());
@@ -120,9 +118,6 @@ pub(super) fn bind_interface(
             }),
             ResourceKind::Sampler(_) => bindings.samplers.push(binding),
         }
-    }
-    if interface.is_per_sample {
-        bindings.state += "samples = 4\n";
     }
     if interface.push_bytes > 0 {
         let storage = Storage::Value(Type::Void, interface.push_bytes.next_multiple_of(4).into());
@@ -362,20 +357,4 @@ pub(super) fn interpolated(module: &Module) -> u32 {
             .filter_map(move |it| attribute(function, it))
     });
     all.max().map_or(0, |last| last.min(31) as u32 + 1)
-}
-
-/// A vertex shader that passes attributes on as `count` parameters, and how many attributes that
-/// takes beside the position.
-pub(super) fn vertex_partner(count: u32) -> (String, u32) {
-    let attributes = count.min(table::ATTRIBUTES - 1);
-    let declared = |count: u32, first: u32| {
-        String::from_iter((0..count).map(|it| format!(", @location({}) v{it}: vec4f", first + it)))
-    };
-    let passed = String::from_iter((0..count).map(|it| format!(", v{}", it % attributes)));
-    let text = format!(
-        "struct Out {{ @builtin(position) position: vec4f{} }}\n@vertex fn main(@location(0) position: vec4f{}) -> Out {{ return Out(position{passed}); }}\n",
-        declared(count, 0),
-        declared(attributes, 1)
-    );
-    (text, attributes)
 }

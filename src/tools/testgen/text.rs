@@ -5,12 +5,12 @@ use std::fmt::Write;
 use wavestep_ir::{Scalar, Type};
 use wavestep_shaders::Binding;
 
+use super::draw::State;
 use super::inputs::Storage;
-use super::plan::{Pattern, Plan, element_type};
+use super::plan::{Pattern, Plan, SMALL_ROWS, element_type};
 use super::texture::{self, Texture};
 use crate::ElementType;
 use crate::driver::link;
-use crate::launch::addresses::of_slot;
 
 /// The most vertices of a draw, which leave a wavefront and a part.
 const VERTICES: u64 = 66;
@@ -43,8 +43,6 @@ pub(super) struct Bindings {
     pub attributes: Vec<usize>,
     pub textures: Vec<Texture>,
     pub samplers: Vec<Binding>,
-    /// More lines of a draw.
-    pub state: String,
 }
 
 pub(super) enum Work {
@@ -55,6 +53,7 @@ pub(super) enum Work {
     Draw {
         stages: [String; 2],
         under_test: usize,
+        state: State,
     },
 }
 
@@ -85,13 +84,6 @@ fn table(key: &str, entries: impl Iterator<Item = String>) -> String {
 }
 
 impl Plan<'_> {
-    /// A number that changes from one launch to the next.
-    fn turn(&self) -> usize {
-        self.fills
-            .first()
-            .map_or(self.grid.groups[0] as usize, |it| it.tuples[0] as usize)
-    }
-
     /// The keys of a buffer.
     fn buffer(&self, object: usize) -> String {
         let (pattern, [before, after]) = (self.pattern(object), self.room(object));
@@ -235,7 +227,22 @@ impl Template {
                 );
                 text.extend((!registers.is_empty()).then(|| registers + "\n"));
             }
-            Work::Draw { stages, under_test } => {
+            Work::Draw {
+                stages,
+                under_test,
+                state,
+            } => {
+                let _ = write!(
+                    text,
+                    "\n[[draw]]\nsize = {:?}\ncount = {}\n{}",
+                    if plan.is_small { [4, 2] } else { [12, 10] },
+                    if plan.is_small {
+                        SMALL_ROWS
+                    } else {
+                        self.vertices()
+                    },
+                    state.keys(plan.number)
+                );
                 self.write_draw(plan, stages, (*under_test, &registers), &mut text)
             }
         }
@@ -248,14 +255,14 @@ impl Template {
         );
         text += &rows(
             "textures",
-            bindings.textures.iter().map(|it| it.entry(plan.turn())),
+            bindings.textures.iter().map(|it| it.entry(plan.number)),
         );
         text += &rows(
             "samplers",
             bindings
                 .samplers
                 .iter()
-                .map(|&it| texture::sampler(it, plan.turn())),
+                .map(|&it| texture::sampler(it, plan.number)),
         );
         if let Some(push) = bindings.push {
             let _ = writeln!(
@@ -295,12 +302,6 @@ impl Template {
         (under_test, registers): (usize, &str),
         text: &mut String,
     ) {
-        let _ = write!(
-            text,
-            "\n[[draw]]\nsize = [12, 10]\ncount = {}\n{}",
-            self.vertices(),
-            self.bindings.state
-        );
         for (at, key) in ["vertex", "fragment"].into_iter().enumerate() {
             let more = if at == under_test && !registers.is_empty() {
                 format!(", {registers}")
@@ -313,13 +314,9 @@ impl Template {
         let corners = [
             "-1, -1, 0.25, 1,  4, -2, 1, 2,  -1, 2, 0.75, 1",
             "-1, -1, 0.25, 1,  -1, 2, 0.75, 1,  4, -2, 1, 2",
-        ][plan.turn() / 2 % 2];
-        let position = (under_test == 1).then(|| {
-            format!(
-                "{{ width = 4, type = \"f32\", address = {:#x}, data = [{corners}] }}",
-                of_slot(plan.fills.len())
-            )
-        });
+        ][plan.number / 2 % 2];
+        let position = (under_test == 1)
+            .then(|| format!("{{ width = 4, type = \"f32\", data = [{corners}] }}"));
         let attributes = self
             .bindings
             .attributes

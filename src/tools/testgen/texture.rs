@@ -12,12 +12,28 @@ use crate::launch::texture::Dimension;
 /// No smaller than the picture, which an attachment is read all over.
 const SIDE: u32 = 16;
 
-/// What launches try in turn.
-const SAMPLERS: [&str; 3] = [
-    "filter = \"nearest\"",
-    "mip = \"linear\"",
-    "wrap = \"clamp\"",
+/// What launches try in turn. Each list's length is prime, so that all pairs come up.
+const SAMPLERS: [&str; 7] = [
+    r#"filter = "nearest""#,
+    r#"wrap = "clamp""#,
+    r#"mip = "linear""#,
+    r#"filter = "nearest", mip = "nearest", wrap = "mirror""#,
+    r#"wrap = "mirror", compare = "greater""#,
+    r#"mip = "nearest", wrap = "clamp", max_lod = 2"#,
+    r#"wrap = "border", border = "opaque-white""#,
 ];
+const COLORS: [&str; 5] = [
+    "rgba32float",
+    "rgba16float",
+    "rgba8unorm",
+    "rgb10a2unorm",
+    "rgba8unorm-srgb",
+];
+const DEPTHS: [&str; 3] = ["depth32float", "depth32float", "depth16unorm"];
+
+fn in_turn(choices: &[&'static str], turn: usize) -> &'static str {
+    choices[turn % choices.len()]
+}
 
 pub(super) struct Texture {
     pub binding: Binding,
@@ -30,7 +46,7 @@ pub(super) fn sampler(binding: Binding, turn: usize) -> String {
     format!(
         "{{ {}, {} }}",
         link::keys(binding),
-        SAMPLERS[turn % SAMPLERS.len()]
+        in_turn(&SAMPLERS, turn)
     )
 }
 
@@ -75,8 +91,10 @@ impl Texture {
 
     /// Its entry in a launch file.
     pub fn entry(&self, turn: usize) -> String {
+        let is_sampled = !self.ty.is_storage && !self.is_writable && self.ty.dim.is_some();
         let format = self.ty.format.unwrap_or(match self.ty.channels {
-            _ if self.ty.is_depth => "depth32float",
+            _ if self.ty.is_depth => in_turn(&DEPTHS, turn),
+            Channels::Float if is_sampled => in_turn(&COLORS, turn),
             Channels::Float => "rgba32float",
             Channels::Signed => "rgba32sint",
             Channels::Unsigned => "rgba32uint",
@@ -110,7 +128,7 @@ impl Texture {
             "{{ {}, dimension = \"{}\", format = \"{format}\", size = {size:?}{samples}{writable}, {}, random = {{ seed = {seed}{range} }} }}",
             link::keys(self.binding),
             dimension.name(),
-            SAMPLERS[turn % SAMPLERS.len()],
+            in_turn(&SAMPLERS, turn),
         )
     }
 }

@@ -85,6 +85,7 @@ pub(super) struct Cell {
 pub(super) struct Values<'a> {
     pub seed: u64,
     pub constants: &'a [(Scalar, u128)],
+    pub has_signs: bool,
 }
 
 impl Values<'_> {
@@ -108,7 +109,10 @@ impl Values<'_> {
         let bits = field.bits;
         let number = match (float_type(scalar), role) {
             (Some(ty), _) if cell.is_tame || role != Role::Data => {
-                ty.encode_float(f64::from(rng.u32(1..=64)) / 32.0).into()
+                let size = f64::from(rng.u32(1..=64)) / 32.0;
+                let is_negative = self.has_signs && role == Role::Data && rng.bool();
+                ty.encode_float(if is_negative { -size } else { size })
+                    .into()
             }
             (Some(ty), _) => edge
                 .map_or_else(|| self.any_float(rng, ty), |at| float_edges(ty)[at])
@@ -256,6 +260,7 @@ mod tests {
         let values = Values {
             seed: 0,
             constants: &[],
+            has_signs: false,
         };
         let field = Field::number(0, 0, Scalar::Int(32), 32, Role::Data);
         for columns in [[0, 1], [2, 7], [3, 12]] {
