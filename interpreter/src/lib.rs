@@ -24,7 +24,7 @@ mod wave;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use wavestep_ir::{FunctionId, Intrinsic, Module, Op};
+use wavestep_ir::{FunctionId, Module};
 use wavestep_job::{Grid, Journal, Memory, Queue, Region, Workers, addresses, thread_count};
 
 pub use bounds::{Bound, Bounding};
@@ -49,13 +49,6 @@ const MAX_LDS_BYTES: u64 = 1 << 20;
 pub fn static_lds_size(module: &Module, kernel: FunctionId) -> u32 {
     let placement = Placement::of(module, kernel, &addresses::PROGRAM_AREA);
     placement.lds_bytes.try_into().unwrap_or(u32::MAX)
-}
-
-/// Whether the uncovered pixels of a quad must run too.
-fn reads_quads(module: &Module) -> bool {
-    let mut insts = module.functions.values().flat_map(|it| it.values.values());
-    insts
-        .any(|inst| matches!(inst.op, Op::Intrinsic(it) if it.reads_quad() || it == Intrinsic::Wqm))
 }
 
 /// Runs one job of a verified module, in place on `regions`. An error says why it cannot start.
@@ -106,7 +99,7 @@ pub fn run(
             grid,
             global: &global,
             lds_bytes: lds_bytes as u32,
-            runs_helpers: dispatch.job.wavefronts.is_some() && reads_quads(module),
+            runs_helpers: dispatch.job.wavefronts.is_some() && module.reads_quads(),
             distrusts_atomics,
             misjudged: AtomicBool::new(false),
             froze_undefined: AtomicBool::new(false),

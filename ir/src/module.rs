@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{Abi, AddressSpace, CallingConvention, Constant, Function, Type, Types};
+use crate::{Abi, AddressSpace, CallingConvention, Constant, Function, Intrinsic, Op, Type, Types};
 
 /// Names a [`Function`] of a module.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,6 +56,14 @@ impl Module {
             globals: PrimaryMap::new(),
             functions: PrimaryMap::new(),
         }
+    }
+
+    /// Whether the uncovered pixels of a quad must run too.
+    pub fn reads_quads(&self) -> bool {
+        let mut insts = self.functions.values().flat_map(|it| it.values.values());
+        insts.any(
+            |inst| matches!(inst.op, Op::Intrinsic(it) if it.reads_quad() || it == Intrinsic::Wqm),
+        )
     }
 
     /// The kernels and shaders that it defines.

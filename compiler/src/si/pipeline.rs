@@ -1,7 +1,7 @@
 //! The passes that one kernel goes through, in order.
 
 use wavestep_ir::shader::InputLayout;
-use wavestep_ir::{FunctionId, Intrinsic, Module, Op};
+use wavestep_ir::{FunctionId, Module};
 use wavestep_isa::object::Abi;
 
 use super::allocate::{Limits, select_and_allocate};
@@ -33,12 +33,6 @@ pub const PASS_NAMES: &[&str] = &[
     "waits",
     "hazards",
 ];
-
-fn reads_quads(module: &Module) -> bool {
-    let mut insts = module.functions.values().flat_map(|it| it.values.values());
-    insts
-        .any(|inst| matches!(inst.op, Op::Intrinsic(it) if it.reads_quad() || it == Intrinsic::Wqm))
-}
 
 pub fn run(
     module: &Module,
@@ -88,7 +82,7 @@ pub fn run(
         .try_for_each(|layout| limits.admit(context.types, source, layout))?;
     let setting = Setting {
         shader_sgprs: layout.as_ref().map(|layout| layout.sgprs as u16),
-        source_reads_quads: layout.is_some() && reads_quads(module),
+        source_reads_quads: layout.is_some() && module.reads_quads(),
         chip,
         abi: module.abi,
         types: context.types,
