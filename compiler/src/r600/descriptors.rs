@@ -39,6 +39,14 @@ fn table_offset(address: u128) -> Option<u32> {
     (offset < table::BYTES).then_some(offset)
 }
 
+/// Where in the table `descriptor` was loaded from, once [`replace`] has seen that load.
+pub fn address_of(descriptor: Expr<'_>) -> Option<u32> {
+    let address = descriptor.word(0).args_of(&Op::Intrinsic(I::ScalarInput))?[0].bits()?;
+    table_offset(address)
+        .filter(|it| it % 16 == 0)
+        .map(|it| table::ADDRESS + it)
+}
+
 /// A shader's binding does the same by itself, with [`replace`] and [`missing`].
 pub fn bind_kernel(context: Context, source: &Function) -> Result<Function> {
     let context = context.optimizing();
@@ -60,9 +68,9 @@ pub fn replace<'b>(copier: &Copier<'_, 'b>, value: Value) -> Option<Expr<'b>> {
     match inst.op {
         Op::Load(_) => {
             let offset = table_offset(args[0].args_of(&Op::Cast(CastOp::IntToPtr))?[0].bits()?)?;
-            let word = |at| match table::ADDRESS + offset + 4 * at {
-                first if first % 16 == 0 => builder.word(first),
-                other => builder.intrinsic(I::ScalarInput, &[builder.word(other)], Type::I32),
+            let word = |at| {
+                let address = builder.word(table::ADDRESS + offset + 4 * at);
+                builder.intrinsic(I::ScalarInput, &[address], Type::I32)
             };
             let words: Exprs = (0..builder.width(inst.ty).div_ceil(32)).map(word).collect();
             Some(builder.join_loaded(&words, inst.ty))
@@ -70,8 +78,7 @@ pub fn replace<'b>(copier: &Copier<'_, 'b>, value: Value) -> Option<Expr<'b>> {
         Op::Intrinsic(intrinsic) => {
             let positions = descriptor_operands(intrinsic, args.len())?;
             for descriptor in &mut args[positions] {
-                let address = descriptor.word(0).bits();
-                let address = address.filter(|&it| table_offset(it).is_some())?;
+                let address = address_of(*descriptor)?.into();
                 let elements = vec![Constant::Bits(address); descriptor.ty().elements()];
                 *descriptor =
                     builder.constant(descriptor.ty(), Constant::Elements(elements.into()));

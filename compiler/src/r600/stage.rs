@@ -247,7 +247,7 @@ impl Binder {
 /// What the fetch shader has loaded, if these are the operands of a load of a vertex's own attribute.
 fn attribute<'b>(builder: &'b Builder<'b>, args: &[Expr<'b>], ty: Type) -> Option<Expr<'b>> {
     let first = table::ADDRESS + table::attribute(0);
-    let location = (args[0].word(0).bits()? as u32).checked_sub(first)? / 16;
+    let location = descriptors::address_of(args[0])?.checked_sub(first)? / 16;
     let indices = [vertex::INDEX, vertex::INSTANCE].map(|it| register(builder, it));
     let is_own = indices.contains(&args[1]) && args[2].is_zero() && args[3].is_zero();
     (is_own && location < table::ATTRIBUTES).then_some(())?;

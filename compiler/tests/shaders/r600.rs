@@ -169,6 +169,7 @@ fn numbers_past_a_limit_are_refused() {
         ) + &output(stage, "%r")
     };
     assert_refused(Cypress, Kernel, &word(3, 2, Kernel), "slot 3");
+    assert_refused(Cypress, Kernel, &word(4, 0, Kernel), "reading a descriptor");
     assert_refused(Cypress, Kernel, &word(4, 3, Kernel), "reading a descriptor");
     assert_refused(Rv770, Pixel, &word(4, 2, Pixel), "length");
     let first =
