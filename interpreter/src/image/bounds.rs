@@ -150,6 +150,19 @@ impl Unit<'_> {
         [passes, zero, zero, one]
     }
 
+    /// Vulkan leaves open how a swizzle moves the channels of a border. RGBA and BGRA are no swizzle.
+    fn border_range(&self) -> Colors {
+        let is_in = |order: &[u8; 4]| {
+            let mut pairs = self.texture.select.iter().zip(order);
+            pairs.all(|(select, channel)| select == channel || *select > 3)
+        };
+        if [[0, 1, 2, 3], [2, 1, 0, 3]].iter().any(is_in) {
+            return points(self.border());
+        }
+        let [red, others @ ..] = points(self.border_color());
+        [others.into_iter().fold(red, Interval::hull); 4]
+    }
+
     #[inline]
     fn read_range(
         &self,
@@ -158,13 +171,10 @@ impl Unit<'_> {
         index: [i64; 3],
         is_linear: bool,
     ) -> Colors {
-        let compared = |texel: Colors| {
-            (request.reference).map_or(texel, |it| self.compare_range(it, texel[0]))
-        };
-        let texel = |place| compared(self.texels.range(level, place));
-        match self.tap(level, request.slice, index, is_linear) {
+        let texel = |place| self.texels.range(level, place);
+        let colors = match self.tap(level, request.slice, index, is_linear) {
             Tap::Texel(place) => texel(place),
-            Tap::Border => compared(points(self.border())),
+            Tap::Border => self.border_range(),
             // Vulkan asks for their mean, but allows any blend.
             Tap::Corner([a, b, c]) => {
                 let all = hull(hull(texel(a), texel(b)), texel(c));
@@ -174,7 +184,8 @@ impl Unit<'_> {
                     all.map(|it| rounded(it, it))
                 }
             }
-        }
+        };
+        (request.reference).map_or(colors, |it| self.compare_range(it, colors[0]))
     }
 
     /// Where on each axis a filter may lie, in texels from `origin`.

@@ -82,9 +82,17 @@ impl<'a> Unit<'a> {
         })
     }
 
-    pub(super) fn border(&self) -> Color {
+    /// Red, green, blue and alpha.
+    pub(super) fn border_color(&self) -> Color {
         let codec = self.texels.codec;
         self.sampler.border[usize::from(codec.is_integer())].map(|it| codec.value(it))
+    }
+
+    /// The same in the order of a texel's channels.
+    pub(super) fn border(&self) -> Color {
+        let (color, select) = (self.border_color(), self.texture.select);
+        let result_of = |channel| select.iter().position(|&it| usize::from(it) == channel);
+        each_channel(|channel| color[result_of(channel).unwrap_or(channel)])
     }
 
     /// Whether texels run from 0 to 1, so that a reference is clamped to that.
@@ -93,7 +101,7 @@ impl<'a> Unit<'a> {
             self.texture.packing,
             Packing::Blocks(6) | Packing::SharedExponent | Packing::Channels([32, ..])
         );
-        self.texture.number == Number::Unorm && !has_floats
+        matches!(self.texture.number, Number::Unorm | Number::Srgb) && !has_floats
     }
 
     fn compare(&self, mut reference: f64, texel: f64) -> Color {
@@ -118,18 +126,17 @@ impl<'a> Unit<'a> {
         index: [i64; 3],
         is_linear: bool,
     ) -> Color {
-        let compared =
-            |color: Color| (request.reference).map_or(color, |it| self.compare(it, color[0]));
-        let texel = |place| compared(self.texels.color(level, place));
-        match self.tap(level, request.slice, index, is_linear) {
+        let texel = |place| self.texels.color(level, place);
+        let color = match self.tap(level, request.slice, index, is_linear) {
             Tap::Texel(place) => texel(place),
-            Tap::Border => compared(self.border()),
+            Tap::Border => self.border(),
             Tap::Corner([own, ..]) if self.texels.codec.is_integer() => texel(own),
             Tap::Corner(places) => {
                 let [a, b, c] = places.map(texel);
                 each_channel(|at| (a[at] + b[at] + c[at]) / 3.0)
             }
-        }
+        };
+        (request.reference).map_or(color, |it| self.compare(it, color[0]))
     }
 
     /// What a coordinate is multiplied by to count the texels of a level.

@@ -205,6 +205,8 @@ fn a_cube_is_filtered_across_its_edges() {
     );
     let corner = bench.call_with("gather4.lz.cube", 1, &[&[1.0, 1.0, 0.0]]);
     assert_eq!(corner.color(0), [17.0, 0.0, 11.0, 28.0 / 3.0]);
+    let compared = bench.call_with("gather4.c.lz.cube", 1, &[&[10.0, 1.0, 1.0, 0.0]]);
+    assert_eq!(compared.color(0), [1.0, 0.0, 1.0, 0.0]);
     assert!(
         bench
             .call("sample.lz.cube", &[&[1.5, 1.5, 6.0]])
@@ -298,4 +300,22 @@ fn each_lane_may_have_its_own_descriptor() {
         bench.call("load.3d", &[&[0.0; 3]]).stop(),
         "undefined: the call is for a 3D image, but its descriptor is of a 2D image"
     );
+}
+
+#[test]
+fn a_border_is_red_green_blue_and_alpha_unless_it_is_swizzled() {
+    let sampler = Sampler {
+        address_modes: [AddressMode::Border; 3],
+        border: [[1.0, 2.0, 3.0, 4.0].map(f32::to_bits); 2],
+        ..NEAREST
+    };
+    let outside = |select| {
+        let format = (Packing::Channels(&[8; 4]), Number::Unorm);
+        let texture = texture(Dim::D1, [1; 3], 1, format, Some(vec![0; 4]));
+        Bench::new(Texture { select, ..texture }, sampler).call("sample.lz.1d", &[&[2.5]])
+    };
+    let bgra = outside([2, 1, 0, 3]);
+    assert_eq!(bgra.color(0), [1.0, 2.0, 3.0, 4.0]);
+    assert_eq!(bgra.exact_reds(), [1.0]);
+    assert_eq!(outside([3, 3, 1, 4]).bound(0), [1.0, 4.0]);
 }
