@@ -5,6 +5,7 @@
 
 mod assembly;
 mod fuzzing;
+mod images;
 #[path = "../support/manual.rs"]
 mod manual;
 mod miscompiled;
