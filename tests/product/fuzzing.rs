@@ -124,6 +124,19 @@ fn a_folder_that_names_no_compiler_opens_whole_and_vouches_for_none() {
 }
 
 #[test]
+fn no_generator_inherits_the_results_of_another() {
+    let folder = Folder::new();
+    let fuzz = || folder.wavestep("fuzz --seeds 0..2 --out a").exits(0);
+    fuzz();
+    let path = "a/tahiti/done/0-1.jsonl";
+    let lines = std::fs::read_to_string(folder.path(path)).unwrap();
+    folder.write(path, lines.replace("\"generator\":2", "\"generator\":1"));
+    fuzz().says("ran 2 programs").prints("tahiti-g2-");
+    let merged = folder.wavestep("fuzz --merge a --out all").exits(0);
+    assert_eq!(merged.stdout.matches("2 programs").count(), 2, "{merged}");
+}
+
+#[test]
 fn samples_pass_under_each_model_and_as_host_code() {
     let folder = Folder::new();
     for (flags, campaign) in [

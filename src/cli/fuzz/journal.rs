@@ -48,10 +48,17 @@ pub struct Failed {
     pub points_at_planted: bool,
 }
 
+/// What decides a seed's result, beside the campaign. A folder has the results of only one.
+#[derive(Clone, Default, PartialEq)]
+pub struct Origin {
+    pub generator: u32,
+    /// The compiler's fingerprint, where the results have one.
+    pub compiler: Option<String>,
+}
+
 pub struct Journal {
     pub folder: PathBuf,
-    /// The fingerprint of the compiler that made its results, where they say.
-    pub compiler: Option<String>,
+    pub origin: Origin,
     pub entries: BTreeMap<u64, Entry>,
     unsaved: Vec<u64>,
 }
@@ -90,23 +97,26 @@ impl Entry {
     }
 }
 
-/// What follows a campaign's name where another compiler's results have that name already.
-fn suffix(compiler: Option<&str>) -> String {
-    format!("-{}", compiler.unwrap_or("unknown"))
+impl Origin {
+    /// What follows a campaign's name where another's results have that name already.
+    fn suffix(&self) -> String {
+        let compiler = self.compiler.as_deref().unwrap_or("unknown");
+        match self.generator {
+            1 => format!("-{compiler}"),
+            generator => format!("-g{generator}-{compiler}"),
+        }
+    }
 }
 
 impl Journal {
-    /// The journal in `out` for one compiler's results in a campaign.
-    pub fn find(out: &Path, campaign: &str, compiler: Option<String>) -> Result<Self, Error> {
-        let apart = Self::open(out.join(campaign.to_owned() + &suffix(compiler.as_deref())))?;
+    /// The journal in `out` for the results of one origin in a campaign.
+    pub fn find(out: &Path, campaign: &str, origin: Origin) -> Result<Self, Error> {
+        let apart = Self::open(out.join(campaign.to_owned() + &origin.suffix()))?;
         let plain = Self::open(out.join(campaign))?;
         let is_free = plain.entries.is_empty() && apart.entries.is_empty();
-        let is_own = !plain.entries.is_empty() && plain.compiler == compiler;
+        let is_own = !plain.entries.is_empty() && plain.origin == origin;
         let journal = if is_free || is_own { plain } else { apart };
-        Ok(Self {
-            compiler,
-            ..journal
-        })
+        Ok(Self { origin, ..journal })
     }
 
     pub fn campaign(&self) -> String {
@@ -115,13 +125,13 @@ impl Journal {
             .file_name()
             .unwrap_or_default()
             .to_string_lossy();
-        let suffix = suffix(self.compiler.as_deref());
+        let suffix = self.origin.suffix();
         name.strip_suffix(&suffix).unwrap_or(&name).into()
     }
 
     pub fn open(folder: PathBuf) -> Result<Self, Error> {
         let mut entries = BTreeMap::new();
-        let mut compiler = None;
+        let mut origin = Origin::default();
         for path in children(&folder.join("done"))? {
             if path.extension().is_none_or(|it| it != "jsonl") {
                 continue;
@@ -131,22 +141,22 @@ impl Journal {
                 let entry = Entry::read(line).ok_or_else(|| {
                     Error::unreadable(&path, format!("line {number} is no result"))
                 })?;
-                let why = if entry.generator != Case::GENERATOR {
-                    "its seeds stood for other programs; choose another `--out`"
-                } else if !entries.is_empty() && entry.compiler != compiler {
-                    "another compiler made the results beside it"
-                } else {
-                    compiler.clone_from(&entry.compiler);
-                    entries.insert(entry.seed, entry);
-                    continue;
+                let own = Origin {
+                    generator: entry.generator,
+                    compiler: entry.compiler.clone(),
                 };
-                return Err(Error::unreadable(&path, why));
+                if !entries.is_empty() && own != origin {
+                    let why = "another compiler or generator made the results beside it";
+                    return Err(Error::unreadable(&path, why));
+                }
+                origin = own;
+                entries.insert(entry.seed, entry);
             }
         }
         let unsaved = Vec::new();
         Ok(Self {
             folder,
-            compiler,
+            origin,
             entries,
             unsaved,
         })
@@ -187,8 +197,8 @@ impl Journal {
         ];
         let entry = Entry {
             version: VERSION,
-            generator: Case::GENERATOR,
-            compiler: self.compiler.clone(),
+            generator: self.origin.generator,
+            compiler: self.origin.compiler.clone(),
             seed,
             size: verdict.size,
             inconclusive: verdict.is_inconclusive,

@@ -19,7 +19,7 @@ use crate::cli::arguments::{Backend, Emulation, OtherCompiler, range};
 use crate::cli::idle::refuse_idle_flags;
 use crate::cli::{json, output};
 use crate::judge::Parts;
-use journal::{Journal, children};
+use journal::{Journal, Origin, children};
 use summary::Summary;
 
 /// A run that is killed loses about this much work.
@@ -124,11 +124,11 @@ fn campaign(options: &Options) -> String {
 }
 
 fn run(arguments: &Arguments, options: &Options) -> Result<Journal, Error> {
-    let mut journal = Journal::find(
-        &arguments.out,
-        &campaign(options),
-        Some(compiler::fingerprint(options.llc.as_ref())?),
-    )?;
+    let origin = Origin {
+        generator: Case::GENERATOR,
+        compiler: Some(compiler::fingerprint(options.llc.as_ref())?),
+    };
+    let mut journal = Journal::find(&arguments.out, &campaign(options), origin)?;
     if arguments.again {
         journal.forget(&arguments.seeds)?;
     }
@@ -213,7 +213,7 @@ fn merge(arguments: &Arguments) -> Result<Vec<Journal>, Error> {
         }
         for folder in found {
             let other = Journal::open(folder)?;
-            Journal::find(&arguments.out, &other.campaign(), other.compiler.clone())?
+            Journal::find(&arguments.out, &other.campaign(), other.origin.clone())?
                 .absorb(other)?;
         }
     }

@@ -85,7 +85,7 @@ fn varied_backend(seed: u64, chip: Chip, is_draw: bool) -> BackendOptions {
 
 impl Case {
     /// Changes whenever a seed would stand for another program.
-    pub(crate) const GENERATOR: u32 = 1;
+    pub(crate) const GENERATOR: u32 = 2;
 
     /// The case for `seed` on the options' target, with their llc or their options for the backend.
     pub fn generate(seed: u64, options: &Options) -> Self {

@@ -49,6 +49,9 @@ impl Writer {
     }
 
     fn statement(&mut self) {
+        if !self.textures.is_empty() && self.one_in(2) {
+            return self.use_image(false);
+        }
         let [target, other] = [(); 2].map(|()| self.rng.usize(..self.variables.len()));
         let Variable {
             ty,

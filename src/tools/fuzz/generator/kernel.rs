@@ -1,5 +1,6 @@
 //! The start and end of a kernel, and a launch for it.
 
+use super::image::COLOR;
 use super::memory::{AREA_BYTES, WRITABLE};
 use super::writer::{BOOL, I32, Variable, Writer};
 
@@ -10,9 +11,11 @@ pub const ITEMS: usize = 70;
 const OUTPUT_BYTES: usize = 1536;
 
 const HEADER: &str = "define amdgpu_kernel void @random(ptr addrspace(1) %output, \
-ptr addrspace(1) %work, ptr addrspace(1) %input, i32 %number)";
+ptr addrspace(1) %work, ptr addrspace(1) %input, i32 %number";
 
-pub fn launch(seed: u64, file: &str) -> String {
+pub fn launch(seed: u64, file: &str, has_images: bool) -> String {
+    let sums = format!("  {{ type = \"f32\", count = {} }},\n", 4 * ITEMS);
+    let sums = if has_images { &sums } else { "" };
     let [output, work] = [OUTPUT_BYTES, AREA_BYTES].map(|bytes| ITEMS * bytes / 4);
     format!(
         r#"program = "{file}"
@@ -25,7 +28,7 @@ args = [
   {{ type = "u32", count = {work} }},
   {{ type = "u32", count = 2048, random = {{ seed = {} }} }},
   {{ type = "u32", value = {} }},
-]
+{sums}]
 "#,
         seed as u32,
         seed % 7,
@@ -43,6 +46,11 @@ impl Writer {
         let id = self.call(I32, "amdgcn.workitem.id.x", &[]);
         self.lines.push(format!("  %id = add i32 {id}, 0"));
         self.open_areas();
+        let mut sums = "";
+        if !self.textures.is_empty() {
+            self.open_sum();
+            sums = ", ptr addrspace(1) %sums";
+        }
         self.variables = [("%number", true), ("%id", false)]
             .map(|(value, is_uniform)| Variable {
                 ty: I32,
@@ -58,7 +66,10 @@ impl Writer {
             r#" "denormal-fp-math-f32"="preserve-sign,preserve-sign""#,
         ]);
         let flushes = if self.for_llc { "" } else { flushes };
-        format!("{}\n\n{HEADER}{flushes} {{\n{blocks}\n}}\n", self.globals())
+        format!(
+            "{}\n\n{HEADER}{sums}){flushes} {{\n{blocks}\n}}\n",
+            self.globals()
+        )
     }
 
     fn add_exchange(&mut self) {
@@ -72,6 +83,16 @@ impl Writer {
 
     /// Writes out every variable and area, and what all lanes make of one condition.
     fn store_results(&mut self) {
+        if !self.textures.is_empty() {
+            self.use_image(false);
+            self.is_uniform = false;
+            let sum = self.sum();
+            let own = self.value(format!(
+                "getelementptr {COLOR}, ptr addrspace(1) %sums, i32 %id"
+            ));
+            self.lines
+                .push(format!("  store {COLOR} {sum}, ptr addrspace(1) {own}"));
+        }
         self.add_exchange();
         if !self.chip.is_r600_family() {
             let (condition, wide) = (self.condition(1), I32.ints(64));

@@ -1,6 +1,10 @@
 //! The start and end of a pixel shader, and a draw for it.
 
+use super::image::COLOR;
 use super::writer::{I32, Variable, Writer};
+
+/// The picture's width and height.
+const SIDE: u32 = 8;
 
 /// Two triangles that share a wavefront. The first attribute is interpolated, and the second flat.
 const VERTEX_SHADER: &str = "\
@@ -20,7 +24,9 @@ const HEADER: &str = "define amdgpu_ps void @pixel(i32 inreg %mask, <2 x float> 
 <2 x float> %linear, <2 x float> %linear_centroid, float %stipple, float %x, float %y)";
 
 pub fn draw(file: &str) -> String {
-    format!("[[draw]]\nvertex = \"{file}\"\nfragment = \"{file}\"\nsize = [8, 8]\ncount = 6\n")
+    format!(
+        "[[draw]]\nvertex = \"{file}\"\nfragment = \"{file}\"\nsize = [{SIDE}, {SIDE}]\ncount = 6\n"
+    )
 }
 
 impl Writer {
@@ -49,14 +55,40 @@ impl Writer {
             });
         }
         self.add_variables();
+        if !self.textures.is_empty() {
+            let [column, row] =
+                ["%x", "%y"].map(|it| self.value(format!("fptoui float {it} to i32")));
+            let start = self.value(format!("mul i32 {row}, {SIDE}"));
+            self.lines
+                .push(format!("  %id = add i32 {start}, {column}"));
+            self.open_sum();
+            self.use_images_in_quads();
+        }
         format!(
             "{VERTEX_SHADER}\n\n{HEADER} {{\n{}\n}}\n",
             self.blocks(Self::export)
         )
     }
 
-    /// Exports a hash of every variable, and one interpolated attribute.
+    /// For the first block and the last, which every pixel runs.
+    fn use_images_in_quads(&mut self) {
+        // A helper would race with the other triangle's pixel for its texels.
+        let has_quads = !self.textures.iter().any(|it| it.is_storage);
+        (0..self.rng.u32(1..3)).for_each(|_| self.use_image(has_quads));
+    }
+
+    /// Exports a hash of every variable, one interpolated attribute, and the sum of inexact samples.
     fn export(&mut self) {
+        if !self.textures.is_empty() {
+            self.use_images_in_quads();
+            let sum = self.sum();
+            let channels = [0, 1, 2, 3]
+                .map(|at| self.value(format!("extractelement {COLOR} {sum}, i32 {at}")));
+            self.lines.push(format!(
+                "  call void @llvm.amdgcn.exp.f32(i32 1, i32 15, float {}, i1 false, i1 false)",
+                channels.join(", float ")
+            ));
+        }
         let mut hash = "0".to_owned();
         for Variable { ty, value, .. } in self.variables.clone() {
             let word = self.convert(value, ty, I32);

@@ -16,6 +16,10 @@ pub struct Type {
 }
 
 pub const I32: Type = Type::int(32);
+pub const F32: Type = Type {
+    is_float: true,
+    ..I32
+};
 pub const BOOL: Type = Type::int(1);
 
 impl Type {
@@ -109,6 +113,7 @@ pub struct Writer {
     pub for_llc: bool,
     /// The memory that this program writes.
     pub areas: Vec<super::memory::Area>,
+    pub textures: Vec<super::texture::Texture>,
     pub variables: Vec<Variable>,
     /// Whether the statement being written reads only uniform variables.
     pub is_uniform: bool,
@@ -124,6 +129,7 @@ impl Writer {
             chip,
             for_llc,
             areas: Vec::new(),
+            textures: Vec::new(),
             variables: Vec::new(),
             is_uniform: false,
             lines: Vec::new(),
@@ -138,6 +144,11 @@ impl Writer {
 
     pub fn one_in(&mut self, count: u32) -> bool {
         self.rng.u32(..count) == 0
+    }
+
+    /// The chips that do not also lack stores, gathers and arrays of cubes.
+    pub fn runs_kernels(&self) -> bool {
+        !self.chip.is_r600_family() || self.chip.r600().runs_kernels
     }
 
     /// The bits of the widest float, and of the widest atomic.
@@ -180,6 +191,17 @@ impl Writer {
         intrinsic: &str,
         args: &[(Type, &str)],
     ) -> String {
+        let call = self.declared_call(result, intrinsic, args);
+        self.value(call)
+    }
+
+    /// Declares an intrinsic, and gives the instruction that calls it.
+    pub fn declared_call(
+        &mut self,
+        result: impl fmt::Display,
+        intrinsic: &str,
+        args: &[(Type, &str)],
+    ) -> String {
         let list = |each: fn(&(Type, &str)) -> String| {
             args.iter().map(each).collect::<Vec<_>>().join(", ")
         };
@@ -187,9 +209,9 @@ impl Writer {
             "declare {result} @llvm.{intrinsic}({})",
             list(|arg| arg.0.to_string())
         ));
-        self.value(format!(
+        format!(
             "call {result} @llvm.{intrinsic}({})",
             list(|(ty, value)| format!("{ty} {value}"))
-        ))
+        )
     }
 }
