@@ -37,7 +37,8 @@ def _renamed(text: str) -> str:
 def build(test: Test) -> bool:
     """Says whether glslang takes the test's shaders."""
     # Only OpenGL has zeros for a block that nothing fills.
-    if any("uniform" in it for it in test.shaders.values()) and not test.tables[0]["uniforms"]:
+    has_values = any(it.get("uniforms") for it in test.tables)
+    if any("uniform" in it for it in test.shaders.values()) and not has_values:
         return False
     sources = [f"vulkan.{stage}" for stage in test.shaders]
     for name, (stage, text) in zip(sources, test.shaders.items(), strict=True):

@@ -12,27 +12,23 @@ OTHER_SECTIONS = ("require", "test", "vertex data", "vertex shader passthrough")
 
 # What a shader may mention that launch files cannot give it yet, or that glslang does not know.
 MISSING = {
-    "clip and cull distances": r"gl_Clip|gl_CullDistance",
     "two-sided colours": r"gl_Back(Secondary)?Color",
-    "OpenGL's depth range": r"gl_FragCoord\.[xy]*z|gl_FragCoord\[2|gl_DepthRange|gl_FragDepth",
-    "OpenGL's pixel conventions": r"origin_upper_left|pixel_center_integer|gl_PointCoord",
-    "the fixed pipeline's state": r"\bgl_(Light|Fog\b|Point\b|\w*Material|TextureEnv|TextureMatrix"
+    "the fixed pipeline's state": r"\bgl_(Light|DepthRange|ClipPlane|Fog\b|Point\b|\w*Material|TextureEnv|TextureMatrix"
     r"|NormalMatrix|\w*Matrix(Inverse|Transpose))|ftransform",
-    "layers, viewports and samples": r"gl_(Layer|ViewportIndex|Sample|NumSamples|PrimitiveID)"
-    r"|interpolateAtOffset|[hH]elperInvocation",
-    "other kinds of texture": r"\b[iu]sampler|sampler(1D|3D|Cube|Buffer|2D[A-Z])|sampler2D \w+\s*\[",
-    "textures in a struct": r"struct[^;{]*\{[^}]*sampler",
-    "gathers and offsets": r"texture(Gather|\w*Offset|QueryL)|texelFetchOffset",
-    "storage images": r"\b[iu]?image[123CB]",
+    "bindless textures": r"ARB_bindless_texture",
+    "reads of the framebuffer": r"shader_framebuffer_fetch",
     "atomic counters": r"atomic_uint",
-    "Intel's integer functions": r"INTEL_shader_integer",
+    "Intel's extensions": r"GL_INTEL_shader",
+    "arrays of storage blocks": r"\bbuffer\s+\w+\s*\{[^}]*\}\s*\w+\s*\[",
     "subroutines": r"\bsubroutine\b",
     "subgroups and clocks": r"GL_\w+_(shader_ballot|group_vote|shader_clock|subgroup)",
 }
 # glslang knows these extensions only as a part of GLSL 4.50.
 PROMOTED = (
     "ARB_arrays_of_arrays|MESA_shader_integer_functions|ARB_shader_precision|ARB_compute_shader"
+    "|ARB_texture_query_levels|ARB_draw_instanced|AMD_texture_texture4"
 )
+RENAMED = {"gl_InstanceIDARB": "gl_InstanceID", "texture4": "textureGather"}
 
 
 class NotConverted(Exception):
@@ -47,9 +43,14 @@ class Script:
     vertex_data: list[list[str]]
     size: tuple[int, int]
 
+    def text(self, stage: str | None = None) -> str:
+        """That of one stage or of all, without comments."""
+        return "".join(
+            without_comments(it) for own, it in self.shaders.items() if stage in (None, own)
+        )
+
     def mentions(self, pattern: str, stage: str | None = None) -> bool:
-        texts = [text for own, text in self.shaders.items() if stage in (None, own)]
-        return any(re.search(pattern, without_comments(text)) for text in texts)
+        return bool(re.search(pattern, self.text(stage)))
 
 
 @cache
@@ -108,6 +109,8 @@ def _version(required: str) -> str:
 def _promoted(text: str) -> str:
     """Asks for a later version in place of the extensions that it took in."""
     rest, count = re.subn(rf"^\s*#extension GL_({PROMOTED})\b.*$", "", text, flags=re.MULTILINE)
+    for old, new in RENAMED.items():
+        rest = re.sub(rf"\b{old}\b", new, rest)
     return re.sub(r"#version.*", "#version 450 compatibility", rest) if count else text
 
 

@@ -6,6 +6,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from .geometry import Matrix, onto_clip_space
 from .script import NotConverted, Script, components, number
 
 # A `[[draw]]`, a `[[launch]]`, or a table within one.
@@ -26,6 +29,8 @@ class State:
     script: Script
     uniforms: dict[str, list[int | float]] = field(default_factory=dict)
     tolerance: float = 0.01
+    clear_color: list[float] = field(default_factory=lambda: [0.0] * 4)
+    projection: Matrix = field(default_factory=lambda: np.identity(4))
 
     def obey(self, words: list[str]) -> bool:
         """Says whether it knows the command."""
@@ -33,6 +38,17 @@ class State:
             case ["uniform", type_name, name, *values]:
                 own = values[: components(type_name)]
                 self.uniforms[name] = [number(word, type_name) for word in own]
+            case ["clear", "color", *color]:
+                self.clear_color = [float(it) for it in color]
+            case ["ortho", *sides]:
+                width, height = self.script.size
+                left, right, bottom, top = map(float, sides or (0, width, 0, height))
+                self.projection = onto_clip_space(left, bottom, right, top) @ np.diag([1, 1, -1, 1])
+            case ["frustum", *sides]:
+                left, right, bottom, top, near, far = map(float, sides)
+                depth = [0, 0, (far + near) / (near - far), 2 * far * near / (near - far)]
+                perspective = np.array([[near, 0, 0, 0], [0, near, 0, 0], depth, [0, 0, -1, 0]])
+                self.projection = onto_clip_space(left, bottom, right, top) @ perspective
             case ["tolerance", *values]:
                 self.tolerance = min(map(float, values))
             case ["link", "error"]:
@@ -67,7 +83,7 @@ def _box(x: float, y: float, width: float, height: float) -> Box:
 
 
 def unknown(words: list[str]) -> NotConverted:
-    return NotConverted(f"the command `{words[0]}`")
+    return NotConverted(f"the command `{' '.join(it for it in words[:2] if it[0].isalpha())}`")
 
 
 def toml(value: object) -> str:

@@ -8,15 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import CACHE, piglit
-from . import compute, draws, script
+from . import draws, replay, script
 from .script import NotConverted
 from .state import Table, job
 
 FOLDER = CACHE / "shader-tests"
 SECONDS_FOR_A_FILE = 600
-# Tests whose results GLSL does not define, by a part of their path.
+LINE_END = "a line that ends where two pixels' diamonds meet"
+# Tests whose results OpenGL does not define, by a part of their path.
 UNDEFINED = {
     "/array_bounds/": "an index that is out of range on purpose",
+    "clipping/vs-clip-distance-primitives": LINE_END,
+    "clipping/vs-clip-vertex-primitives": LINE_END,
     # It needs `int(degrees(3.1415926535))` to be 180, and the true value is 179.99999999485.
     "glsl-const-builtin-degrees": "more precision than GLSL promises",
 }
@@ -36,17 +39,25 @@ class Test:
 
     def text(self, suffix: str = "") -> str:
         """Its launch file. `suffix` follows the name of each shader."""
-        if "comp" in self.shaders:
-            program = json.dumps(f"{self.folder}/test.comp{suffix}")
-            jobs = (job("launch", {"name": self.name, **it}) for it in self.tables)
-            return f"program = {program}\n" + "".join(jobs)
-        stages = {key: f"{self.folder}/test.{key[:4]}{suffix}" for key in ("vertex", "fragment")}
-        return "".join(job("draw", {"name": self.name, **stages, **it}) for it in self.tables)
+        program = json.dumps(f"{self.folder}/test.comp{suffix}")
+        text = f"program = {program}\n" if "comp" in self.shaders else ""
+        for table in self.tables:
+            keys = {"name": self.name, **table}
+            if "global" in keys:
+                text += job("launch", keys)
+                continue
+            name, end = ("copy", "") if keys.pop("is_copy", False) else ("test", suffix)
+            stages = {it: f"{self.folder}/{name}.{it[:4]}{end}" for it in ("vertex", "fragment")}
+            text += job("draw", stages | keys)
+        return text
 
     def write(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         for extension, text in self.shaders.items():
             (self.folder / f"test.{extension}").write_text(text)
+        if any("is_copy" in it for it in self.tables):
+            for stage, text in replay.COPY.items():
+                (self.folder / f"copy.{stage[:4]}").write_text(text)
         (self.folder / "test.toml").write_text(self.text())
 
 
@@ -57,6 +68,13 @@ def sources() -> dict[str, Path]:
     return {str(it.relative_to(root).with_suffix("")): it for it in paths}
 
 
+def _tables(read: script.Script) -> list[Table]:
+    try:
+        return draws.draws(read)
+    except NotConverted:
+        return replay.Replay(read).run()
+
+
 def convert(name: str, path: Path) -> Test | str:
     """The test with its files written, or the reason why there is none."""
     for part, why in UNDEFINED.items():
@@ -64,7 +82,8 @@ def convert(name: str, path: Path) -> Test | str:
             return why
     try:
         read = script.read(path.read_text(errors="replace"))
-        tables = compute.launches(read) if "comp" in read.shaders else draws.draws(read)
+        script.check_features(read)
+        tables = _tables(read)
     except NotConverted as reason:
         return str(reason)
     if not tables:
