@@ -75,9 +75,6 @@ fn serve(
     match sample.answer {
         Answer::Color => {
             filtering.color(&detail, lanes, context, &mut colors);
-            if sample.reference.is_some() {
-                filtering.spread_comparison(&mut colors);
-            }
             return texture.select(&colors, results);
         }
         Answer::Gather(channel) => filtering.gather(&detail, channel, lanes, context, &mut colors),
@@ -273,10 +270,7 @@ impl<'a, 'm> Filtering<'a, 'm> {
         let mut square = [[[0.0; LANES]; 4]; 4];
         self.square(&footprint, 0, [lanes; 4], context, &mut square);
         let constant = texel::select([0; 4], select, texel::one(self.texels))[channel];
-        let channel = match self.sample.reference {
-            Some(_) => 0,
-            None => select[channel].into(),
-        };
+        let channel = usize::from(select[channel]);
         for (color, texel) in colors.iter_mut().zip(GATHERED) {
             *color = *(square[texel].get(channel)).unwrap_or(&[f32::from_bits(constant); LANES]);
         }

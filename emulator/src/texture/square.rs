@@ -7,7 +7,6 @@ use super::read::read;
 use super::{Colors, Floats, Words, cube, floats, within};
 use crate::exec::lanes::{LANES, each_lane};
 use crate::memory::access::Context;
-use crate::texel;
 
 impl Filtering<'_, '_> {
     /// Reads two by two texels of the footprint's first or second slice, each for the lanes that
@@ -90,15 +89,14 @@ impl Filtering<'_, '_> {
         [x, y, slice]
     }
 
-    /// Leaves 1 in the first channel where the texel's red passes, and otherwise 0.
+    /// Leaves 1 in the first channel where it passes and otherwise 0, and then 0, 0 and 1.
     #[inline(always)]
     fn compare(&self, reference: &Floats, colors: &mut Colors) {
         let is_unit = matches!(self.texels.number, Number::Unorm | Number::Srgb)
             && self.texels.packing != Packing::Blocks(6);
-        let depth = &colors[usize::from(self.texture.image.select[0] % 4)];
         let [less, equal, greater] = self.sampler.compare;
-        colors[0] = per_lane!(|lane| {
-            let (given, depth) = (reference[lane], depth[lane]);
+        let passed = per_lane!(|lane| {
+            let (given, depth) = (reference[lane], colors[0][lane]);
             let given = if is_unit {
                 within(given, 0.0, 1.0)
             } else {
@@ -110,20 +108,7 @@ impl Filtering<'_, '_> {
                 | less & greater & (given != depth);
             if passes { 1.0 } else { 0.0 }
         });
-    }
-
-    /// Makes the channels such that the descriptor selects the comparison as red, with 0, 0 and 1.
-    pub(super) fn spread_comparison(&self, colors: &mut Colors) {
-        let passed = colors[0];
-        for (color, at) in colors
-            .iter_mut()
-            .zip(texel::unselect(self.texture.image.select))
-        {
-            *color = match at {
-                Some(0) => passed,
-                _ => [f32::from(at == Some(3)); LANES],
-            };
-        }
+        *colors = [passed, [0.0; LANES], [0.0; LANES], [1.0; LANES]];
     }
 }
 
