@@ -15,6 +15,7 @@ MISSING = {
     "two-sided colours": r"gl_Back(Secondary)?Color",
     "the fixed pipeline's state": r"\bgl_(Light|DepthRange|ClipPlane|Fog\b|Point\b|\w*Material|TextureEnv|TextureMatrix"
     r"|NormalMatrix|\w*Matrix(Inverse|Transpose))|ftransform",
+    "layers and viewports": r"gl_(Layer|ViewportIndex)",
     "bindless textures": r"ARB_bindless_texture",
     "reads of the framebuffer": r"shader_framebuffer_fetch",
     "atomic counters": r"atomic_uint",
