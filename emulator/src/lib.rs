@@ -25,5 +25,8 @@ pub use device::options::{Approximations, Checks, Extension, Options, Translatio
 pub use device::stepper::Stepper;
 pub use device::{Device, Error};
 pub use finding::{Finding, FindingKind, Outcome, Status};
-pub use r600::state::{FetchResource, GprChannel, RandomAccessTarget, ShaderState, Window};
+pub use memory::gds::Gds;
+pub use r600::state::{
+    FetchResource, GprChannel, RandomAccessTarget, ShaderState, StreamElement, Window,
+};
 pub use register::Register;

@@ -207,7 +207,7 @@ impl Event {
                     .words
                     .get(index)
                     .map(Word::load),
-                Space::Gds => context.gds.get()?.get(index).map(Word::load),
+                Space::Gds => context.gds.used()?.get(index).map(Word::load),
                 Space::Lds => context.lds.get(index).copied(),
                 Space::Scratch => scratch.get(index).copied(),
             };

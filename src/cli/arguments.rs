@@ -44,6 +44,9 @@ pub enum Command {
     /// Compare the interpreter with the emulator, on a launch file or on made-up inputs
     #[command(after_help = help::DIFF)]
     Diff(Diff),
+    /// Run a program whose Mesa driver finds the emulated chip
+    #[command(after_help = help::EXEC)]
+    Exec(crate::cli::exec::Arguments),
     /// Compile LLVM IR, OpenCL C, WGSL, GLSL or SPIR-V to a code object
     #[command(after_help = help::COMPILE)]
     Compile(Compile),
@@ -139,6 +142,17 @@ pub struct Inputs {
     /// Run only this launch, by name or by number from 0, or this function of a program; may be repeated
     #[arg(long, value_name = "LAUNCH")]
     launch: Vec<String>,
+    #[command(flatten)]
+    checking: Checking,
+    #[command(flatten)]
+    llc: OtherCompiler,
+    #[command(flatten)]
+    backend: Backend,
+}
+
+/// How to run, and what to check.
+#[derive(Args)]
+pub struct Checking {
     /// Host threads; 1 makes any run repeatable [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -150,10 +164,6 @@ pub struct Inputs {
     check: Vec<Check>,
     #[command(flatten)]
     emulation: Emulation,
-    #[command(flatten)]
-    llc: OtherCompiler,
-    #[command(flatten)]
-    backend: Backend,
 }
 
 #[derive(Args)]
@@ -389,14 +399,20 @@ impl Inputs {
         options.launches.clone_from(&self.launch);
         options.llc = self.llc.llc();
         options.seed = self.seed.unwrap_or(0);
+        self.checking.apply(&mut options);
+        options
+    }
+}
+
+impl Checking {
+    pub fn apply(&self, options: &mut Options) {
         options.threads = self.threads;
         options.budget = self.budget;
         let wants = |check| self.check.contains(&check) || self.check.contains(&Check::All);
         options.checks.uninitialized = wants(Check::Uninitialized);
         options.checks.races = wants(Check::Races);
         options.checks.unconfirmed = wants(Check::Unconfirmed);
-        self.emulation.apply(&mut options);
-        options
+        self.emulation.apply(options);
     }
 }
 

@@ -58,6 +58,10 @@ Examples:
   wavestep fuzz --seeds 0..20 --target cayman
   wavestep fuzz --merge fuzz-results --out all-results";
 
+pub const EXEC: &str = "\
+Examples:
+  wavestep exec --target pitcairn -- true";
+
 pub const REDUCE: &str = "\
 Examples:
   wavestep reduce sum.toml --inject drop-waitcnt -o small.toml";

@@ -8,14 +8,18 @@ use crate::cli::{output, timing};
 
 const VERSION: u32 = 1;
 
-/// Prints `document` with its version, the verdict, and the `error` that cut the command short.
-pub fn print(mut document: Value, status: Status, error: Option<&Error>) -> Result<(), Error> {
+pub fn print(document: Value, status: Status, error: Option<&Error>) -> Result<(), Error> {
+    output::print(text(document, status, error))
+}
+
+/// `document` with its version, the verdict, and the `error` that cut the command short.
+pub fn text(mut document: Value, status: Status, error: Option<&Error>) -> String {
     document["version"] = VERSION.into();
     document["status"] = status.name().into();
     if let Some(error) = error {
         document["error"] = finding(&error.clone().into());
     }
-    output::print(format!("{document:#}\n"))
+    format!("{document:#}\n")
 }
 
 pub fn launch(report: &LaunchReport) -> Value {

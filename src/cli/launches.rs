@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::judge::Session;
-use crate::launch::{ArgumentValue, Task};
+use crate::launch::{ArgumentValue, Task, Work};
 use crate::tools::blame::Blame;
 use crate::{Engine, Error, Finding, LaunchFile, LaunchReport, Options, Status};
 use serde_json::{Value, json};
@@ -114,7 +114,10 @@ fn out_files(folder: &Path, index: usize, task: &Task) -> Vec<PathBuf> {
     let sites = task.bindings().sites();
     let bound = Vec::from_iter(sites.map(|it| it.binding.number as usize));
     let arguments = task.launch().map_or(0, |it| it.arguments.len());
-    let end = (bound.iter().max()).map_or(0, |last| last + arguments + bound.len() + 1);
+    let end = match &task.work {
+        Work::Submit(submit) => submit.memory.len(),
+        _ => (bound.iter().max()).map_or(0, |last| last + arguments + bound.len() + 1),
+    };
     let names = names
         .into_iter()
         .chain((0..end).map(|at| format!("arg{at}.npy")));

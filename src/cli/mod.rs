@@ -5,6 +5,7 @@ mod compile;
 mod copy;
 mod debug;
 mod example;
+mod exec;
 mod fuzz;
 mod help;
 mod idle;
@@ -29,16 +30,17 @@ use arguments::{Asm, Command, CommandLine, Disasm};
 
 /// Does what the process's arguments say.
 pub fn main() -> ExitCode {
-    let status = execute(&CommandLine::parse()).unwrap_or_else(|error| {
+    let code = execute(&CommandLine::parse()).unwrap_or_else(|error| {
         output::diagnostic(error.render(output::color()));
-        error.status()
+        error.status().exit_code()
     });
-    status.exit_code().into()
+    code.into()
 }
 
-fn execute(line: &CommandLine) -> Result<Status, Error> {
+fn execute(line: &CommandLine) -> Result<u8, Error> {
     let target = line.target();
-    match &line.command {
+    let status = match &line.command {
+        Command::Exec(arguments) => return exec::command(arguments, target?),
         Command::Run(run) => {
             launches::command(&run.launches, target.map(|it| run.options(it)), false)
         }
@@ -55,7 +57,8 @@ fn execute(line: &CommandLine) -> Result<Status, Error> {
         Command::Disasm(disasm) => disassemble(disasm, target?),
         Command::Example(arguments) => example::command(arguments),
         Command::Completions { shell } => completions(*shell),
-    }
+    };
+    status.map(Status::exit_code)
 }
 
 fn completions(shell: Shell) -> Result<Status, Error> {

@@ -7,7 +7,7 @@ use super::trial::{BUDGET_HELP, Execution, Subject};
 use crate::driver::Buffers;
 use crate::program::Lines;
 use crate::trace::Trace;
-use crate::{Diagnostic, Error, Finding, Status};
+use crate::{Diagnostic, Error, Finding, Options, Status};
 
 /// What follows one run.
 #[derive(Clone, Copy, Default)]
@@ -34,18 +34,10 @@ impl Subject<'_> {
             .expect("a job that is emulated has a binary");
         device.take_if(|it| it.chip() != self.chip);
         let device = device.get_or_insert_with(|| Device::new(self.chip));
-        let (options, own) = (self.options, &mut device.options);
-        own.threads = options.threads;
-        own.budget = options.budget.unwrap_or(emulator::Options::DEFAULT_BUDGET);
-        own.checks = if watch.is_unchecked {
-            Default::default()
-        } else {
-            options.checks
-        };
-        own.approximations = options.approximations;
-        own.portable = options.portable;
-        own.translation = options.translation;
-        own.progress = options.progress.as_ref().map(|it| it.started.clone());
+        configure(device, self.options);
+        if watch.is_unchecked {
+            device.options.checks = Default::default();
+        }
         device.load(program);
 
         let mut regions = buffers.regions(self.bound)?;
@@ -53,6 +45,7 @@ impl Subject<'_> {
         let lent = Attachments {
             regions: &regions,
             tracer: None,
+            gds: None,
             timer: watch.timer,
             undefined: watch.undefined,
         };
@@ -73,7 +66,18 @@ impl Subject<'_> {
     }
 }
 
-fn finding(mut found: emulator::Finding, lines: &Lines, first_wave: u64) -> Finding {
+pub(super) fn configure(device: &mut Device, options: &Options) {
+    let own = &mut device.options;
+    own.threads = options.threads;
+    own.budget = options.budget.unwrap_or(emulator::Options::DEFAULT_BUDGET);
+    own.checks = options.checks;
+    own.approximations = options.approximations;
+    own.portable = options.portable;
+    own.translation = options.translation;
+    own.progress = options.progress.as_ref().map(|it| it.started.clone());
+}
+
+pub(super) fn finding(mut found: emulator::Finding, lines: &Lines, first_wave: u64) -> Finding {
     found.wave += first_wave;
     let mut diagnostic = Diagnostic::new(found.message).at(lines.place(found.pc), "");
     diagnostic = diagnostic.note(match found.lane {

@@ -8,10 +8,14 @@ mod explain;
 mod interpreter;
 mod launch;
 pub(crate) mod load;
+mod shading;
+mod submit;
 mod trial;
 mod undefined;
 
 pub(crate) use compare::no_evidence;
+#[cfg(target_os = "linux")]
+pub(crate) use shading::{Shading, lacking};
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -210,6 +214,7 @@ impl<'a> Session<'a> {
                 .extend(stages.codes.iter_mut().flat_map(|it| it.dumps.drain(..)));
             self.loaded.stages = Some(stages);
         }
+        let chip = self.loader().chosen_chip().unwrap_or_default();
         let mut context = Context {
             options: &self.options,
             engines: self.engines,
@@ -225,6 +230,7 @@ impl<'a> Session<'a> {
                 report,
             ),
             (Work::Draw(it), Some(stages)) => draw::judge(task, it, stages, &mut context, report),
+            (Work::Submit(it), _) => submit::judge(it, chip, context, report),
             (Work::Draw(_), None) => unreachable!("its shaders have been loaded"),
         }
     }
@@ -237,7 +243,7 @@ impl Iterator for Session<'_> {
         let index = self.pending.next()?;
         let task = &self.file.tasks[index];
         let kernel = task.launch().and_then(|it| Some(&it.kernel.as_ref()?.0));
-        let kind = task.launch().map_or("draw", |_| "launch");
+        let kind = task.draw().map_or("launch", |_| "draw");
         let name = task.name.as_ref().or(kernel).cloned();
         let mut report = LaunchReport {
             index,

@@ -17,6 +17,7 @@ mod pixels;
 mod r600_registers;
 mod registers;
 mod sampler;
+mod submit;
 pub(crate) mod texture;
 
 use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ pub(crate) use pipeline::Pipeline;
 pub(crate) use pixels::{ExpectedColors, ExpectedPixels};
 pub(crate) use registers::Registers;
 pub(crate) use sampler::SamplerSpec;
+pub(crate) use submit::Submit;
 
 use crate::data::toml_node::{Node, Table};
 use crate::diagnostic::{Source, quoted_list};
@@ -63,7 +65,7 @@ pub struct LaunchFile {
     pub(crate) files: Vec<(PathBuf, Place)>,
 }
 
-/// A `[[launch]]` or a `[[draw]]`.
+/// A `[[launch]]`, a `[[draw]]` or a `[[submit]]`.
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
     pub name: Option<String>,
@@ -79,6 +81,7 @@ pub(crate) struct Task {
 pub(crate) enum Work {
     Launch(Box<Launch>),
     Draw(Box<Draw>),
+    Submit(Box<Submit>),
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +108,9 @@ impl Task {
                 &[&keys[..], &Launch::KEYS, &Registers::KEYS].concat(),
             )?;
             Work::Launch(Launch::read(table, buffers)?.into())
+        } else if kind == "submit" {
+            table.allow("a submission", &Submit::KEYS)?;
+            Work::Submit(Submit::read(table, buffers)?.into())
         } else {
             table.allow(
                 "a draw",
@@ -126,20 +132,21 @@ impl Task {
         match &self.work {
             Work::Launch(launch) => &launch.bindings,
             Work::Draw(draw) => &draw.bindings,
+            Work::Submit(submit) => &submit.bindings,
         }
     }
 
     pub fn launch(&self) -> Option<&Launch> {
         match &self.work {
             Work::Launch(launch) => Some(launch),
-            Work::Draw(_) => None,
+            _ => None,
         }
     }
 
     pub fn draw(&self) -> Option<&Draw> {
         match &self.work {
             Work::Draw(draw) => Some(draw),
-            Work::Launch(_) => None,
+            _ => None,
         }
     }
 }
@@ -243,7 +250,7 @@ impl LaunchFile {
 
     fn from_table(source: &Arc<Source>, root: &Table<'_>) -> Result<Self, Error> {
         let keys = [
-            "program", "words", "options", "target", "backend", "buffers", "launch", "draw",
+            "program", "words", "options", "target", "backend", "buffers", "launch", "draw", "submit",
         ];
         root.allow("a launch file", &keys)?;
 
@@ -254,7 +261,7 @@ impl LaunchFile {
             buffers.define_shared(&node.table()?)?;
         }
         let mut nodes = Vec::new();
-        for (key, node) in ["launch", "draw"]
+        for (key, node) in ["launch", "draw", "submit"]
             .into_iter()
             .filter_map(|key| Some((key, root.get(key)?)))
         {

@@ -62,10 +62,11 @@ pub struct Mismatch {
 
 impl Finding {
     /// Every [`Self::kind`] but those of the emulator's checks.
-    pub(crate) const OWN_KINDS: [&str; 14] = [
+    pub(crate) const OWN_KINDS: [&str; 15] = [
         "wrong-value",
         "first-divergence",
         "bad-copy",
+        "bad-packet",
         "wrong-store",
         "missing-store",
         "wrong-export",

@@ -100,6 +100,7 @@ impl Blame {
             Work::Draw(draw) => loader
                 .stages(task, draw)
                 .map(|it| (Vec::from(it.codes), it.target.chip))?,
+            Work::Submit(_) => return Ok(None),
         };
         if !failure.has_wrong_vertices {
             codes.reverse();

@@ -13,6 +13,8 @@ mod diff;
 mod draw_tools;
 mod draws;
 mod evidence;
+#[cfg(target_os = "linux")]
+mod exec;
 mod expectations;
 mod fuzzing;
 mod getting_started;

@@ -5,9 +5,9 @@ use wavestep_isa::si::Resources;
 use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Job, Region};
 
-use crate::ShaderState;
 use crate::timing::Timer;
 use crate::trace::Tracer;
+use crate::{Gds, ShaderState};
 
 /// A job, with the code that it runs and the state that its wavefronts start in.
 #[derive(Clone, Debug)]
@@ -127,6 +127,8 @@ pub struct Attachments<'a> {
     pub regions: &'a [Region<'a>],
     /// Is told what each instruction does.
     pub tracer: Option<&'a Tracer<'a>>,
+    /// The global data share. Without it, a dispatch has its own.
+    pub gds: Option<&'a Gds>,
     /// Counts the cycles.
     pub timer: Option<&'a Timer>,
     /// Which results may hold never-written bits. Without it, only the padding of a vec3 may.

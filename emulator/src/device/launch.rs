@@ -13,7 +13,7 @@ use super::code_cache::CodeCache;
 use crate::exec::exports::Collector;
 use crate::exec::scheduler::{Report, Run};
 use crate::exec::wave_sync::WaveSync;
-use crate::memory::access::Gds;
+use crate::memory::gds::Gds;
 use crate::timing::Timer;
 use crate::trace::Tracer;
 use crate::{
@@ -79,7 +79,7 @@ impl<'a> Launch<'a> {
             options,
             grid: grid.map_err(Error)?,
             memory,
-            gds: Gds::new(),
+            gds: lent.gds.cloned().unwrap_or_default(),
             wave_sync: WaveSync::default(),
             tracer: lent.tracer,
             timer: lent.timer,

@@ -10,7 +10,6 @@ use super::words_at;
 use crate::exec::lanes::Lanes;
 use crate::exec::scheduler::{Pause, Run, Wavefront};
 use crate::memory::Word;
-use crate::memory::access::gds;
 use crate::trace::{Access, Event, Record, Space, Write};
 use crate::{Error, Finding, Outcome, Register};
 
@@ -192,7 +191,7 @@ impl<'d> Stepper<'d> {
                 }
                 Word::update(&words[0], |old| new.unwrap_or(old))
             }),
-            Space::Gds => (index.and_then(|it| gds(&launch.gds).get(it)))
+            Space::Gds => (index.and_then(|it| launch.gds.words().get(it)))
                 .map(|word| Word::update(word, |old| new.unwrap_or(old))),
             _ => self.with_wave(|wave| wave.exchange(space, index?, new)),
         };

@@ -4,8 +4,6 @@
 //! the lanes are taken one by one, which is also where every problem is found.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 
 use crate::FindingKind;
 use crate::device::launch::Launch;
@@ -14,19 +12,11 @@ use crate::exec::problem::{Problem, Verdict};
 use crate::exec::rows::{Rows, Spare};
 use crate::exec::wave_sync::WaveSync;
 use crate::memory::Word;
+use crate::memory::gds::Gds;
 use crate::memory::transfer::{Action, Element, Mover, Shape, Transfer};
 use crate::texture::Textures;
 use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Memory, Region};
-
-/// GDS, which is allocated when it is first used.
-pub(crate) type Gds = OnceLock<Box<[AtomicU32]>>;
-
-pub(crate) const GDS_BYTES: u32 = 64 << 10;
-
-pub(crate) fn gds(gds: &Gds) -> &[AtomicU32] {
-    gds.get_or_init(|| (0..GDS_BYTES / 4).map(|_| AtomicU32::new(0)).collect())
-}
 
 /// What the wavefronts of a work-group share.
 pub(crate) struct Context<'a> {

@@ -1,6 +1,7 @@
 //! How instructions reach memory.
 
 pub(crate) mod access;
+pub(crate) mod gds;
 pub(crate) mod transfer;
 
 use std::cell::Cell;

@@ -10,7 +10,7 @@ use wavestep_isa::texture::Texels;
 use wavestep_job::{Group, Queue, WaveInputs, whole_quads};
 
 use super::timing;
-use super::wave::{Wave, rows};
+use super::wave::{RETURNED_DWORDS, Wave, rows};
 use super::worker::Worker;
 use crate::device::code_cache::CodeCache;
 use crate::device::launch::{self, Launch};
@@ -84,6 +84,8 @@ pub(super) struct Bound {
     /// By number.
     pub resources: Vec<Resource>,
     pub fetch_formats: Vec<(u8, Texels, [u8; 4])>,
+    pub element_counts: Vec<(u8, u32)>,
+    pub index_offsets: [u32; 2],
     pub targets: Vec<(u8, RandomAccessTarget)>,
     pub images: Vec<(u8, [u32; 8])>,
     pub samplers: Vec<(u8, [u32; 4])>,
@@ -108,6 +110,7 @@ pub(crate) struct Variant {
     /// The addresses from which slots count.
     pub(super) entry: u64,
     pub(super) fetch_shader: Option<u64>,
+    pub(super) fetch_shader_resources: u8,
 }
 
 /// All that is fixed for one launch.
@@ -157,6 +160,9 @@ impl<'a> Setup<'a> {
         for &(number, buffer) in &state.fetch_resources {
             resources[usize::from(number)] = Resource::Buffer(buffer);
         }
+        for &number in &state.return_resources {
+            resources[usize::from(number)] = Resource::Returned;
+        }
         let lds_bytes = dispatch.job.lds_bytes.max(state.lds_bytes);
         launch.check_limit("LDS for each group", lds_bytes, chip.info().lds_bytes)?;
         launch.check_limit(
@@ -188,6 +194,7 @@ impl<'a> Setup<'a> {
                 is_draw: launch.wavefronts.is_some(),
                 entry: dispatch.entry,
                 fetch_shader: state.fetch_shader,
+                fetch_shader_resources: state.fetch_shader_resources,
             },
             lds_bytes: lds_bytes.next_multiple_of(chip.info().lds_granule),
             bound: Arc::new(Bound {
@@ -195,6 +202,8 @@ impl<'a> Setup<'a> {
                 constants: AluConstants(buffers.chain([file]).collect()),
                 resources,
                 fetch_formats: state.fetch_formats.clone(),
+                element_counts: state.element_counts.clone(),
+                index_offsets: state.index_offsets,
                 targets: state.targets.clone(),
                 images: state.images.clone(),
                 samplers: state.samplers.clone(),
@@ -299,7 +308,7 @@ impl<'a> Setup<'a> {
         wave.scratch
             .reset(self.state.scratch_bytes.div_ceil(4) as usize * LANES);
         wave.returned
-            .reset(self.variant.chip.info().wave_size as usize);
+            .reset(RETURNED_DWORDS * self.variant.chip.info().wave_size as usize);
         wave.ticket = None;
         wave.lds_limit = u32::MAX;
 

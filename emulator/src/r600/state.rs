@@ -54,6 +54,34 @@ pub enum RandomAccessTarget {
     Image([u32; 8]),
 }
 
+/// Where a `MEM_STREAM` instruction writes. Only the fixed-function hardware knows each vertex's
+/// place in a buffer, so the values leave as exports, whose channels count on from `dword`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamElement {
+    /// From 0 to 3.
+    pub buffer: u32,
+    /// Within the vertex.
+    pub dword: u32,
+}
+
+impl StreamElement {
+    /// The export targets below this are the hardware's own.
+    const FIRST_TARGET: u32 = 64;
+
+    pub(super) fn target(self) -> u32 {
+        Self::FIRST_TARGET + 4 * self.dword + self.buffer
+    }
+
+    /// The one that an export's target stands for, if any.
+    pub fn of_target(target: u32) -> Option<Self> {
+        let number = target.checked_sub(Self::FIRST_TARGET)?;
+        Some(Self {
+            buffer: number % 4,
+            dword: number / 4,
+        })
+    }
+}
+
 /// Device memory that a vertex fetch reaches by 32-bit byte offsets.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
@@ -102,6 +130,12 @@ pub struct ShaderState {
     pub windows: Vec<(u8, Window)>,
     /// The formats of fetch resources by number, with their selects, for `USE_CONST_FIELDS`.
     pub fetch_formats: Vec<(u8, Texels, [u8; 4])>,
+    /// What `GET_BUFFER_RESINFO` gives for fetch resources by number, in place of their size in strides.
+    pub element_counts: Vec<(u8, u32)>,
+    /// The fetch resources beside 160 that hold what RAT instructions return.
+    pub return_resources: Vec<u8>,
+    /// The base vertex and the first instance, which a fetch of that type adds to its index.
+    pub index_offsets: [u32; 2],
     /// Random-access targets by number.
     pub targets: Vec<(u8, RandomAccessTarget)>,
     /// Textures by number, as the words of their descriptors.
@@ -110,6 +144,8 @@ pub struct ShaderState {
     pub samplers: Vec<(u8, [u32; 4])>,
     /// The address of the code that `CALL_FS` runs.
     pub fetch_shader: Option<u64>,
+    /// What that code's fetches add to the numbers of their resources.
+    pub fetch_shader_resources: u8,
     /// LDS bytes for each group.
     pub lds_bytes: u32,
     /// Scratch bytes for each work-item.
@@ -141,10 +177,14 @@ impl ShaderState {
             fetch_resources: Vec::new(),
             windows: Vec::new(),
             fetch_formats: Vec::new(),
+            element_counts: Vec::new(),
+            return_resources: Vec::new(),
+            index_offsets: [0; 2],
             targets: Vec::new(),
             images: Vec::new(),
             samplers: Vec::new(),
             fetch_shader: None,
+            fetch_shader_resources: 0,
             lds_bytes: 0,
             scratch_bytes: 0,
         }

@@ -13,6 +13,9 @@ use crate::exec::exports::Exports;
 use crate::exec::rows::{Row, Rows, Spare, spare};
 use crate::exec::wave_sync::Ticket;
 
+/// Each slot of the return buffer has room for the largest texel.
+pub(super) const RETURNED_DWORDS: usize = 4;
+
 /// The registers that live only as long as an ALU clause, and need not be declared.
 pub(super) const CLAUSE_TEMPORARIES: std::ops::Range<u8> = 124..128;
 
@@ -264,7 +267,7 @@ impl Wave {
 
     /// Where its part of the return buffer starts.
     pub fn first_returned(&self) -> u32 {
-        self.place() * self.returned.words.len() as u32
+        self.place() * (self.returned.words.len() / RETURNED_DWORDS) as u32
     }
 
     /// Moves the first result to `target`.

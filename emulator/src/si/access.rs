@@ -9,7 +9,8 @@ use crate::FindingKind;
 use crate::exec::lanes::{LANES, Lanes, all_of, each_lane, first_lane};
 use crate::exec::problem::{Problem, Verdict};
 use crate::math::Value;
-use crate::memory::access::{Context, Fits, GDS_BYTES, Port, Space, cells, gds};
+use crate::memory::access::{Context, Fits, Port, Space, cells};
+use crate::memory::gds::GDS_BYTES;
 use crate::memory::transfer::{Action, Element, Shape, Transfer};
 use wavestep_job::addresses::SCRATCH;
 
@@ -280,7 +281,7 @@ impl<'a, 'm> Access<'a, 'm> {
             return self.port.mover.drop_lanes(1 << lane, element);
         }
         let space = if share.gds {
-            let words = gds(self.port.context.gds);
+            let words = self.port.context.gds.words();
             self.port.mover.lane(words, start + at, lane, element);
             Space::Gds
         } else {

@@ -89,7 +89,7 @@ impl Writer<'_, '_> {
         }
         let action = op.map_or(Action::Load { signed: false }, Action::Atomic);
         self.access(to, &Transfer::new(action, data))?;
-        for result in &mut self.results[..bytes as usize / 4] {
+        for result in &mut self.results[..bytes.div_ceil(4) as usize] {
             each_lane(!to.lanes).for_each(|lane| result[lane] = 0);
         }
         Ok(())

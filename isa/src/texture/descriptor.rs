@@ -250,6 +250,7 @@ impl Image {
                 mode,
                 pads_first_level: get(fields.pads_first_level) != 0,
                 is_r600: chip.is_r600_family(),
+                packs_cubes: chip.generation() == Generation::R600,
             }),
         };
         if fields.mip_address == ABSENT {

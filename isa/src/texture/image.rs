@@ -170,7 +170,7 @@ impl Image {
         };
         let sides = [width, round(height).div_ceil(block)];
         let [pitch, rows] = padding.pad(level, sides, self.texels.bytes());
-        let keeps_layers = padding.is_r600 && self.shape != Shape::D3;
+        let keeps_layers = padding.packs_cubes && self.shape == Shape::Cube;
         [pitch, rows, if keeps_layers { depth } else { round(depth) }]
     }
 

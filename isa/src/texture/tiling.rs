@@ -35,6 +35,8 @@ pub struct Padding {
     pub pads_first_level: bool,
     /// The families align rows differently.
     pub is_r600: bool,
+    /// Whether a cube has room for only its six faces, as before R700.
+    pub packs_cubes: bool,
 }
 
 /// The bytes that go to one pipe before the next. Slices start at their multiples.

@@ -79,7 +79,8 @@ pub(super) fn load(
         .iter()
         .filter_map(|&at| file.tasks[at].draw())
         .flat_map(|it| &it.stages);
-    if loader.options.object.is_some() || stages.any(|it| it.object.is_some()) {
+    let has_packets = file.tasks.iter().any(|it| matches!(it.work, Work::Submit(_)));
+    if has_packets || loader.options.object.is_some() || stages.any(|it| it.object.is_some()) {
         return Err(Error::invalid("machine code cannot be reduced")
             .help("name its source, and its compiler with `--llc`"));
     }
@@ -129,6 +130,7 @@ pub(super) fn load(
         let entries = match &task.work {
             Work::Launch(launch) => vec![launch.kernel.as_ref()],
             Work::Draw(draw) => Vec::from_iter(draw.stages.iter().map(|it| it.entry.as_ref())),
+            Work::Submit(_) => Vec::new(),
         };
         let functions = codes
             .iter()

@@ -62,7 +62,11 @@ impl Translator<'_> {
                 self.check_independent(index, &earlier);
             }
             match &fetch {
-                Fetch::Vertex(fetch) => self.vertex_fetch(fetch)?,
+                Fetch::Vertex(fetch) => {
+                    let first = self.variant.fetch_shader_resources * u8::from(self.in_fetch_shader);
+                    let buffer = fetch.buffer.saturating_add(first);
+                    self.vertex_fetch(&VertexFetch { buffer, ..*fetch })?
+                }
                 Fetch::Memory(read) => self.scratch_fetch(read)?,
                 Fetch::Texture(fetch) => self.texture_fetch(fetch)?,
                 Fetch::Gds(operation) => self.gds(operation)?,
@@ -124,6 +128,7 @@ impl Translator<'_> {
             transfer: Transfer::new(Action::Load { signed }, &[]),
             offset: fetch.offset.into(),
             has_stride: !fetch.no_stride,
+            fetch_type: fetch.fetch_type,
             parts,
         };
         let rows = loaded.clone();
@@ -163,6 +168,7 @@ impl Translator<'_> {
                 transfer: Transfer::new(Action::Load { signed: false }, &[]),
                 offset: fetch.offset.into(),
                 has_stride: !fetch.no_stride,
+                fetch_type: fetch.fetch_type,
                 parts: smallvec![(Element::whole(texels.bytes()), 0)],
             };
             let warning = load.run(number, index, wave, context)?;
@@ -191,6 +197,10 @@ impl Translator<'_> {
         let (buffer, buffer_index) = (fetch.buffer, fetch.buffer_index);
         let count = self.state(move |wave| {
             let number = wave.indexed(buffer, buffer_index);
+            let mut counts = wave.bound.element_counts.iter();
+            if let Some(&(_, count)) = counts.rfind(|it| u32::from(it.0) == number) {
+                return Ok(Lanes::splat(count));
+            }
             Ok(Lanes::splat(
                 match wave.bound.resources.get(number as usize) {
                     Some(Resource::Buffer(it)) => it.bytes / it.stride.max(1),

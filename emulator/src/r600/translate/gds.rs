@@ -8,7 +8,8 @@ use super::{GRAPHICS, SHARED, Translation, Translator, Unsupported};
 use crate::FindingKind;
 use crate::exec::lanes::{Lanes, each_lane, first_lane};
 use crate::exec::rows::{Input, Row};
-use crate::memory::access::{GDS_BYTES, Port, Space, gds};
+use crate::memory::access::{Port, Space};
+use crate::memory::gds::GDS_BYTES;
 use crate::memory::transfer::{Element, Transfer};
 use crate::r600::effect::Effect;
 use crate::r600::wave::{Mask, Target};
@@ -76,7 +77,7 @@ impl Translator<'_> {
             let first = first_lane(active);
             // Mesa keeps append counters in the first dwords.
             let counter = u32::from(it.alloc_consume) * wave.indexed(it.uav, it.uav_index);
-            let words = gds(context.gds);
+            let words = context.gds.words();
             let mut port = Port::new(&transfer, &wave.rows, &mut wave.results, context);
             for lane in each_lane(if it.broadcast { 1 << first } else { active }) {
                 let at = wave.rows[address][lane].wrapping_add(part.offset + 4 * counter);

@@ -1,12 +1,13 @@
-//! Interpolation, exports and the fetch shader.
+//! Interpolation, exports, stream output and the fetch shader.
 
+use smallvec::smallvec;
 use wavestep_isa::r600::{
-    Alu, AluOp, BankSwizzle, Cf, Channel, ControlOp, Export, ExportKind, ExportOp, Gpr, Operand,
-    Select,
+    Alu, AluOp, BankSwizzle, Cf, Channel, ControlOp, Export, ExportKind, ExportOp, Gpr,
+    MemoryWrite, MemoryWriteOp, Operand, Select,
 };
 
-use super::{NO_DRAW, Translation, Translator, Unsupported, illegal_clause};
-use crate::FindingKind;
+use super::scratch::later;
+use super::{GRAPHICS, NO_DRAW, Translation, Translator, Unsupported, illegal_clause};
 use crate::exec::exports;
 use crate::exec::lanes::Lanes;
 use crate::exec::problem::Problem;
@@ -14,6 +15,7 @@ use crate::exec::rows::{Input, Row};
 use crate::r600::effect::Effect;
 use crate::r600::node::{Instruction, Site};
 use crate::r600::wave::{Mask, Target};
+use crate::{FindingKind, StreamElement};
 
 /// The most CF instructions in a fetch shader.
 const FETCH_SHADER_LENGTH: u32 = 256;
@@ -112,6 +114,47 @@ impl Translator<'_> {
         Ok(inputs)
     }
 
+    fn output(&mut self, input: Input, target: u32, channel: usize) {
+        self.plain(move |wave| {
+            wave.outputs.add(wavestep_job::Export {
+                target,
+                channel,
+                lanes: wave.masks[Mask::Active],
+                values: **input.lanes(&wave.rows),
+            });
+            Ok(())
+        });
+    }
+
+    /// A vertex shader's, which has only the first stream.
+    pub(super) fn stream_output(&mut self, write: &MemoryWrite) -> Translation {
+        use MemoryWriteOp::*;
+        let buffer = match write.op {
+            _ if write.access.indexed || !self.variant.is_draw => return Err(GRAPHICS.into()),
+            Stream0Buf0 | Stream0 => 0,
+            Stream0Buf1 | Stream1 => 1,
+            Stream0Buf2 | Stream2 => 2,
+            Stream0Buf3 | Stream3 => 3,
+            _ => return Err(GRAPHICS.into()),
+        };
+        let is_written = |it: &&Channel| write.access.mask >> it.index() & 1 != 0;
+        for step in 0..write.transfer.burst {
+            self.temporaries = 0;
+            let dword = u32::from(write.array_base)
+                + u32::from(step) * u32::from(write.transfer.element_dwords);
+            for &channel in Channel::ALL.iter().filter(is_written) {
+                let row = self.read_gpr(later(write.transfer.gpr, step), channel)?;
+                let target = StreamElement { buffer, dword }.target();
+                self.output(Input::Row(row), target, channel.index());
+                self.declare(Effect::Memory {
+                    data: smallvec![row],
+                    results: smallvec![],
+                });
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn export(&mut self, export: &Export) -> Translation {
         self.variant.is_draw.then_some(()).ok_or(NO_DRAW)?;
         for step in 0..export.transfer.burst {
@@ -132,15 +175,7 @@ impl Translator<'_> {
                     target,
                     channel,
                 });
-                self.plain(move |wave| {
-                    wave.outputs.add(wavestep_job::Export {
-                        target,
-                        channel,
-                        lanes: wave.masks[Mask::Active],
-                        values: **input.lanes(&wave.rows),
-                    });
-                    Ok(())
-                });
+                self.output(input, target, channel);
             }
         }
         let is_last = export.op == ExportOp::ExportDone && export.kind != ExportKind::Parameter;

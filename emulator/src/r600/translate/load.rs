@@ -1,15 +1,16 @@
 //! How a vertex fetch reads each kind of resource.
 
 use smallvec::SmallVec;
+use wavestep_isa::r600::FetchType;
 
 use super::{Translation, Unsupported};
 use crate::exec::lanes::{Lanes, all_of, each_lane, first_lane, mask_of};
 use crate::exec::problem::{Problem, Verdict};
 use crate::exec::rows::Row;
 use crate::memory::access::{Context, Fits, Port};
-use crate::memory::transfer::{Element, Transfer};
+use crate::memory::transfer::{Action, Element, Transfer};
 use crate::r600::setup::Resource;
-use crate::r600::wave::{Mask, Wave};
+use crate::r600::wave::{Mask, RETURNED_DWORDS, Wave};
 use crate::{FetchResource, FindingKind, Window};
 
 /// What a vertex fetch reads, wherever its resource is.
@@ -17,6 +18,7 @@ pub(super) struct Load {
     pub transfer: Transfer,
     pub offset: u32,
     pub has_stride: bool,
+    pub fetch_type: FetchType,
     pub parts: SmallVec<[(Element, u32); 3]>,
 }
 
@@ -37,7 +39,14 @@ impl Load {
                 self.read_window(&mut port, it, &wave.rows[index], lanes)?
             }
             Some(Resource::Buffer(it)) => {
-                self.read_buffer(&mut port, it, &wave.rows[index], lanes)?
+                let index = &wave.rows[index];
+                match wave.bound.index_offsets.get(self.fetch_type as usize) {
+                    None | Some(0) => self.read_buffer(&mut port, it, index, lanes)?,
+                    Some(&offset) => {
+                        let index = Lanes::from_fn(|lane| index[lane].wrapping_add(offset));
+                        self.read_buffer(&mut port, it, &index, lanes)?
+                    }
+                }
             }
             Some(Resource::Returned) => return self.returned(wave, index, lanes),
             Some(Resource::Unbound) | None => return Err(unbound(number)),
@@ -107,26 +116,33 @@ impl Load {
     /// Reads back what atomics returned. The inner verdict is a warning.
     #[inline(never)]
     fn returned(&self, wave: &mut Wave, index: Row, lanes: u64) -> Translation<Verdict> {
-        if self.offset != 0
-            || !self.has_stride
-            || !matches!(self.parts[..], [(Element { bytes: 4, .. }, _)])
-        {
-            return Err(
-                Unsupported("it reads the return buffer as other than single dwords").into(),
-            );
-        }
-        let (first, size) = (wave.first_returned(), wave.returned.words.len());
+        let (&[(Element { bytes, .. }, _)], 0, true) =
+            (&self.parts[..], self.offset, self.has_stride)
+        else {
+            return Err(Unsupported("it reads the return buffer as other than whole slots").into());
+        };
+        let (slots, _) = wave.returned.words.as_chunks::<RETURNED_DWORDS>();
+        let (first, size) = (wave.first_returned(), slots.len());
+        let spare = 32 - 8 * bytes.min(4);
+        let is_signed = matches!(self.transfer.action, Action::Load { signed: true });
         let mut offsets = Lanes::splat(0);
         for lane in each_lane(lanes) {
             let slot = wave.rows[index][lane];
-            let Some(&value) = wave.returned.words.get(slot.wrapping_sub(first) as usize) else {
+            let Some(&words) = slots.get(slot.wrapping_sub(first) as usize) else {
                 let predicate = format!(
                     "reads dword {slot} of the return buffer, but this wavefront's {size} start at \
                      {first}; use (SE_ID * 256 + HW_WAVE_ID) * {size} + the lane"
                 );
                 return Err(Problem::new(FindingKind::OutOfBounds, predicate).lane(lane));
             };
-            (wave.results[0][lane], offsets[lane]) = (value, 4 * (slot - first));
+            for (result, word) in wave.results.iter_mut().zip(words) {
+                result[lane] = if is_signed {
+                    ((word << spare) as i32 >> spare) as u32
+                } else {
+                    word << spare >> spare
+                };
+            }
+            offsets[lane] = size_of_val(&words) as u32 * (slot - first);
         }
         Ok((wave.returned).check_read(&offsets, lanes, &wave.writes, "the return buffer"))
     }

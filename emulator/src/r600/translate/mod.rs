@@ -117,7 +117,7 @@ impl<'a> Translator<'a> {
             Cf::Rat(rat) => self.rat(rat),
             Cf::Memory(write) if write.op == MemoryWriteOp::Scratch => self.scratch_export(write),
             Cf::Export(export) => self.export(export),
-            Cf::Memory(_) => Err(GRAPHICS.into()),
+            Cf::Memory(write) => self.stream_output(write),
         };
         if let Err(problem) = translation {
             self.report(problem.fatal_if(true));

@@ -18,7 +18,7 @@ use crate::memory::access::Port;
 use crate::memory::transfer::{Action, Element, Transfer};
 use crate::r600::effect::Effect;
 use crate::r600::private::Stamp;
-use crate::r600::wave::{Mask, Wave};
+use crate::r600::wave::{Mask, RETURNED_DWORDS, Wave};
 
 /// An atomic's operation, and the channels of its operands.
 fn atomic(op: RatOp, generation: Generation) -> Option<(AtomicOp, &'static [Channel])> {
@@ -153,8 +153,9 @@ impl Translator<'_> {
                 results.push(old);
                 self.declare(Effect::Memory { data, results });
                 let slots = self.read_gpr(gpr, slots)?;
+                let is_texel = rat.op == NopRtn && may_be_typed;
                 self.plain(move |wave| {
-                    hand_back(wave, old, slots, wave.writes.stamp(pc));
+                    hand_back(wave, old, slots, is_texel, wave.writes.stamp(pc));
                     Ok(())
                 });
             } else {
@@ -238,12 +239,18 @@ fn check_reach(index: &Lanes, shift: u32, lanes: u64) -> Verdict {
 
 /// Puts the `old` values in the return buffer. llc asks for them with any address at all and never
 /// reads them, so those that miss the wavefront's own part are dropped without a finding.
-fn hand_back(wave: &mut Wave, old: Row, slots: Row, stamp: Stamp) {
+/// A texel's later dwords are still in the results.
+fn hand_back(wave: &mut Wave, old: Row, slots: Row, is_texel: bool, stamp: Stamp) {
     let (first, mut offsets, mut lanes) = (wave.first_returned(), Lanes::splat(0), 0);
     for lane in each_lane(wave.masks[Mask::Active]) {
         let slot = wave.rows[slots][lane].wrapping_sub(first);
-        if let Some(word) = wave.returned.words.get_mut(slot as usize) {
-            (*word, offsets[lane]) = (wave.rows[old][lane], 4 * slot);
+        let (all, _) = wave.returned.words.as_chunks_mut::<RETURNED_DWORDS>();
+        if let Some(words) = all.get_mut(slot as usize) {
+            if is_texel {
+                *words = wave.results.each_ref().map(|it| it[lane]);
+            }
+            words[0] = wave.rows[old][lane];
+            offsets[lane] = size_of_val(words) as u32 * slot;
             lanes |= 1 << lane;
         }
     }

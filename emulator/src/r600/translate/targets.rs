@@ -56,7 +56,7 @@ impl RatAccess {
                 };
                 let lanes = lanes & mask_of(|lane| index[0][lane] < bytes / texels.bytes());
                 if lanes == 0 {
-                    wave.results[0].fill(0);
+                    wave.results.iter_mut().for_each(|it| it.fill(0));
                     return Ok(());
                 }
                 let (region, start) = find(context.memory, address, bytes, self.transfer.action)?;
@@ -83,7 +83,7 @@ impl RatAccess {
             ),
             Action::Store => writer.store(&to, (data, self.mask), false, self.staged),
             Action::Atomic(op) => writer.atomic(&to, Some(op), data, 4),
-            Action::Load { .. } => writer.atomic(&to, None, data, 4),
+            Action::Load { .. } => writer.atomic(&to, None, data, to.texels.bytes()),
         }
     }
 

@@ -1,0 +1,222 @@
+//! From a draw's registers to the state of the fixed-function pipeline.
+
+use wavestep_graphics::{
+    Blend, BlendOp, Compare, Conventions, DepthTest, Factor, PrimitiveKind, Route, State, StencilTest, Target,
+    TargetKind, Topology,
+};
+use wavestep_isa::texture::Number;
+
+use super::{Colors, Setup, positions};
+use crate::host::{Done, unsupported};
+use crate::packet::bits;
+use crate::registers::*;
+
+pub(crate) fn compare(function: u32) -> Compare {
+    [0, 1, 2].map(|bit| function >> bit & 1 != 0)
+}
+
+pub(super) fn topology(registers: &Registers) -> Done<Topology> {
+    Ok(match registers.get(PRIM_TYPE) {
+        1 => Topology::PointList,
+        2 => Topology::LineList,
+        3 => Topology::LineStrip,
+        4 => Topology::TriangleList,
+        5 => Topology::TriangleFan,
+        6 => Topology::TriangleStrip,
+        17 => Topology::RectangleList,
+        18 => Topology::LineLoop,
+        19 => Topology::QuadList,
+        20 => Topology::QuadStrip,
+        21 => Topology::Polygon,
+        _ => return registers.unsupported(PRIM_TYPE, "this kind of primitive"),
+    })
+}
+
+/// Where the pixel shader's parameter with this `number` comes from, if the vertex shader has
+/// `exported` it or not.
+pub(crate) fn route(registers: &Registers, number: u32, exported: Option<u32>) -> Done<Route> {
+    let is_set = |field: Field| registers.is_set(field.at(number));
+    let is_point = topology(registers)? == Topology::PointList;
+    Ok(match exported {
+        _ if is_point && is_set(PT_SPRITE_TEX) && registers.is_set(PNT_SPRITE_ENA) => {
+            Route::PointCoordinate(registers.is_set(PNT_SPRITE_TOP_1))
+        }
+        Some(export) if is_set(FLAT_SHADE) && registers.is_set(FLAT_SHADE_ENA) => Route::Flat(export),
+        Some(export) => Route::Smooth(export),
+        None => {
+            let [color, alpha] = [1, 0].map(|bit| (registers.get(DEFAULT_VAL.at(number)) >> bit & 1) as f32);
+            Route::Constant([color, color, color, alpha])
+        }
+    })
+}
+
+/// For the colour and for alpha, from a `CB_BLEND_CONTROL`.
+pub(crate) fn blend(control: u32) -> Done<[Blend; 2]> {
+    use Factor::*;
+    let factor = |number: u32| {
+        Ok(match number {
+            0..10 => ([Zero, Source, SourceAlpha, DestinationAlpha, Destination][number as usize / 2], number % 2 == 1),
+            10 => (SourceAlphaSaturated, false),
+            13..21 => ([Constant, SecondSource, SecondSourceAlpha, ConstantAlpha][(number as usize - 13) / 2], number % 2 == 0),
+            _ => return unsupported(format!("the blend factor {number}")),
+        })
+    };
+    let half = |low: u32| {
+        let ops = [BlendOp::Add, BlendOp::Subtract, BlendOp::Min, BlendOp::Max, BlendOp::ReverseSubtract];
+        let Some(&op) = ops.get(bits(control, low + 5, 3) as usize) else {
+            return unsupported(format!("the blend function in {control:#x}"));
+        };
+        Ok(Blend { op, factors: [factor(bits(control, low, 5))?, factor(bits(control, low + 8, 5))?] })
+    };
+    Ok([half(0)?, half(16 * bits(control, 29, 1))?])
+}
+
+/// What says how vertices are joined. It has no target yet.
+pub(super) fn assembly(registers: &Registers) -> Done<State> {
+    Ok(State {
+        topology: topology(registers)?,
+        conventions: Conventions {
+            is_depth_signed: !registers.is_set(DX_CLIP_SPACE_DEF) && positions::transforms(registers, 2),
+            last_provokes: registers.is_set(PROVOKING_VTX_LAST),
+            ..Conventions::VULKAN
+        },
+        ..State::new([0; 2])
+    })
+}
+
+/// All of it, for the primitives of one viewport.
+pub(super) fn state(registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done<State> {
+    let mut state = assembly(registers)?;
+    set_rasterizer(&mut state, registers, setup)?;
+    set_window(&mut state, registers, setup, viewport)?;
+    if matches!(setup.colors, Colors::Shader) {
+        set_tests(&mut state, registers, setup, viewport);
+    }
+    set_targets(&mut state, registers, setup)?;
+    state.routes.clone_from(&setup.routes);
+    Ok(state)
+}
+
+fn set_rasterizer(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> Done {
+    const FILLED: u32 = 2;
+    let kind = state.topology.kind();
+    let is_rectangle = state.topology == Topology::RectangleList;
+    // The registers have the front first.
+    let culls = [CULL_BACK, CULL_FRONT].map(|it| registers.is_set(it) && !is_rectangle);
+    let is_outlined = |face: u32| !culls[1 - face as usize] && registers.get(POLYMODE_PTYPE.nth(face)) != FILLED;
+    if kind == PrimitiveKind::Triangle && registers.is_set(POLY_MODE) && (is_outlined(0) || is_outlined(1)) {
+        return registers.unsupported(POLY_MODE, "polygons drawn as points or lines");
+    } else if kind == PrimitiveKind::Line && setup.has_line_stipple {
+        return unsupported("stippled lines");
+    }
+    // Sizes are halves, with four bits of fraction.
+    let width = |field: Field| registers.get(field) as f32 / 8.0;
+    state.culls = culls;
+    state.is_front_clockwise = registers.is_set(FACE);
+    state.line_width = width(LINE_WIDTH);
+    state.point_sizes = if registers.is_set(USE_VTX_POINT_SIZE) {
+        [0, 1].map(|at| width(POINT_LIMIT.nth(at)))
+    } else {
+        [width(POINT_WIDTH); 2]
+    };
+    state.clips_depth = [0, 1].map(|at| !registers.is_set(CLIP_DISABLE) && !registers.is_set(ZCLIP_DISABLE.nth(at)));
+    state.needs.distances = positions::distances(registers).map(u32::count_ones);
+    Ok(())
+}
+
+fn set_window(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done {
+    registers.refuse(&[(PA_SC_WINDOW_OFFSET, "an offset of the window"), (USE_VTX_KILL_FLAG, "vertices that kill")])?;
+    if registers.get(CLIP_RULE) != 0xffff {
+        return registers.unsupported(CLIP_RULE, "clip rectangles");
+    } else if !registers.is_set(PIX_CENTER) {
+        return registers.unsupported(PIX_CENTER, "pixel centres at whole coordinates");
+    }
+    let own = setup.has_viewport_scissor.then(|| PA_SC_VPORT_SCISSOR_0_TL.at(2 * viewport));
+    let scissors = [PA_SC_SCREEN_SCISSOR_TL, PA_SC_WINDOW_SCISSOR_TL, PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(own);
+    let surfaces = setup.targets.iter().chain([&setup.depth, &setup.stencil]).flatten();
+    let source = if let Colors::Resolve(source) = &setup.colors { Some(source) } else { None };
+    let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
+        let edges = |end: u32| scissors.clone().map(move |it| bits(registers.get(it.at(end)), 16 * axis, 15));
+        let sides = surfaces.clone().chain(source).map(|it| it.size[axis as usize]);
+        let end = edges(1).chain(sides).min().unwrap_or(0);
+        [edges(0).max().unwrap_or(0).min(end), end]
+    });
+    state.size = [right, bottom];
+    state.scissor = Some([left, top, right - left, bottom - top]);
+    state.viewport = Some(positions::viewport(registers, viewport, state.conventions));
+    Ok(())
+}
+
+fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) {
+    state.needs.tests_early = setup.tests_early;
+    if let Some(surface) = setup.depth.filter(|_| registers.is_set(Z_ENABLE)) {
+        state.depth_bits = surface.depth_bits();
+        state.depth_limits = if setup.clamps_depth {
+            [0, 1].map(|end| registers.float(PA_SC_VPORT_ZMIN_0.at(2 * viewport + end)))
+        } else {
+            [f32::MIN, f32::MAX]
+        };
+        let unit_bits = (registers.get(NEG_NUM_DB_BITS) as i8).wrapping_neg();
+        let unit = state.depth_bits.map_or(1.0, |bits| 2f32.powi(bits as i32 - i32::from(unit_bits)));
+        let bias = [
+            registers.float(PA_SU_POLY_OFFSET_FRONT_OFFSET) * unit,
+            // The slope is per sixteenth of a pixel.
+            registers.float(PA_SU_POLY_OFFSET_FRONT_SCALE) / 16.0,
+            registers.float(PA_SU_POLY_OFFSET_CLAMP),
+        ];
+        state.depth = Some(DepthTest {
+            compare: compare(registers.get(ZFUNC)),
+            writes: registers.is_set(Z_WRITE_ENABLE) && !setup.is_read_only[0],
+            bias: if registers.is_set(POLY_OFFSET_FRONT_ENABLE) { bias } else { [0.0; 3] },
+        });
+    }
+    let test = |is_front: bool| {
+        let is_front = is_front || !registers.is_set(BACKFACE_ENABLE);
+        let byte = |field: Field| registers.get(field.at((!is_front).into())) as u8;
+        StencilTest {
+            compare: compare(registers.get(if is_front { STENCILFUNC } else { STENCILFUNC_BF })),
+            reference: byte(STENCILTESTVAL),
+            read_mask: byte(STENCILMASK),
+            write_mask: if setup.is_read_only[1] { 0 } else { byte(STENCILWRITEMASK) },
+            ops: setup.stencil_ops[usize::from(is_front)],
+        }
+    };
+    let has_stencil = setup.stencil.is_some() && registers.is_set(STENCIL_ENABLE);
+    state.stencil = has_stencil.then(|| [false, true].map(test));
+}
+
+fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> Done {
+    const COPY: u32 = 0xcc;
+    for (number, surface) in setup.targets.iter().enumerate() {
+        let Some(surface) = surface else {
+            state.targets[number].write_mask = 0;
+            continue;
+        };
+        if registers.get(ROP3) != COPY && matches!(setup.colors, Colors::Shader) {
+            return registers.unsupported(ROP3, "a logic operation");
+        }
+        state.targets[number] = Target {
+            kind: match surface.texels.number {
+                Number::Unorm | Number::Srgb => TargetKind::Unorm,
+                Number::Snorm => TargetKind::Snorm,
+                Number::Uint | Number::Sint => TargetKind::Integer,
+                _ => TargetKind::Float,
+            },
+            blend: setup.blends[number].map(blend).transpose()?,
+            write_mask: bits(setup.write_mask, 4 * number as u32, 4) as u8,
+        };
+    }
+    let factors = state.targets[0].blend.iter().flatten().flat_map(|it| it.factors);
+    state.needs.has_second_source = { factors }.any(|it| matches!(it.0, Factor::SecondSource | Factor::SecondSourceAlpha));
+    state.blend_constant = [0, 1, 2, 3].map(|at| registers.float(CB_BLEND_RED.at(at)));
+    if matches!(setup.colors, Colors::Shader) {
+        if !matches!(setup.samples, 1 | 4) {
+            return unsupported(format!("{} samples in a pixel", setup.samples));
+        }
+        state.samples = setup.samples;
+        state.sample_mask = setup.sample_mask;
+        state.alpha_to_coverage = registers.is_set(ALPHA_TO_MASK_ENABLE);
+        state.needs.is_per_sample = setup.is_per_sample;
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! A draw's shaders, their inputs, and how their exports reach the targets.
+
+use wavestep_graphics::{COLOR_TARGETS, Input, Route, StencilOp};
+use wavestep_ir::shader::{pixel, target};
+
+use super::targets::of_target;
+use super::*;
+use crate::draw::{self, Colors, PRIMITIVE_ID, Setup, VERTEX_ID};
+use crate::host::{Done, Stage};
+use crate::packet::bits;
+use crate::processor::Run;
+use crate::registers::{CB_BLEND0_CONTROL, CB_SHADER_MASK, CB_TARGET_MASK, Field, GS_MODE, MODE};
+
+const UNSUPPORTED: &[(Field, &str)] = &[
+    (MSAA_NUM_SAMPLES, "multisampling"),
+    (VS_PER_COMPONENT, "semantics for single channels"),
+    (PARAM_GEN, "generated parameters"),
+    (GEN_INDEX_PIX, "an index for each pixel"),
+];
+const UNSUPPORTED_EARLY: &[(Field, &str)] = &[(early::DX9_CONSTS, "the constant file"), (early::FOG_ENABLE, "fog")];
+const UNSUPPORTED_LATE: &[(Field, &str)] =
+    &[(late::LS_EN, "tessellation"), (late::PERSP_PULL_MODEL_ENA, "weights for the pull model")];
+
+/// Since Evergreen, the pairs of weights that fill the first registers, in their order.
+const WEIGHTS: [(Field, usize); 6] = [
+    (late::PERSP_SAMPLE_ENA, pixel::PERSPECTIVE - 1),
+    (late::PERSP_CENTER_ENA, pixel::PERSPECTIVE),
+    (late::PERSP_CENTROID_ENA, pixel::PERSPECTIVE + 1),
+    (late::LINEAR_SAMPLE_ENA, pixel::LINEAR - 1),
+    (late::LINEAR_CENTER_ENA, pixel::LINEAR),
+    (late::LINEAR_CENTROID_ENA, pixel::LINEAR + 1),
+];
+
+pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
+    /// This mode only gives the vertex shader the primitive's number.
+    const SCENARIO_A: u32 = 1;
+    let registers = run.registers();
+    let is_early = is_early(registers);
+    registers.refuse(if is_early { UNSUPPORTED_EARLY } else { UNSUPPORTED_LATE })?;
+    registers.refuse(UNSUPPORTED)?;
+    if registers.get(GS_MODE) > SCENARIO_A {
+        return registers.unsupported(GS_MODE, "a geometry shader");
+    }
+    let routes = routes(registers)?;
+    let [depth, stencil] = targets::depth_and_stencil(registers)?;
+    let mut setup = Setup {
+        vertex: shader::bind(run, Stage::Vertex)?,
+        pixel: shader::bind(run, Stage::Pixel)?,
+        inputs: [vec![VERTEX_ID, Input::Zero, PRIMITIVE_ID, Input::Instance], pixel_inputs(registers, &routes)],
+        routes,
+        has_whole_positions: false,
+        colors: Colors::Shader,
+        targets: [None; _],
+        blends: [None; _],
+        write_mask: 0,
+        destinations: std::array::from_fn(|number| 1 << number),
+        depth,
+        stencil,
+        stencil_ops: [STENCIL_OPS_BF, STENCIL_OPS].map(|it| stencil_ops(registers.get(it))),
+        is_read_only: [0, 1].map(|it| !is_early && registers.is_set(late::READ_ONLY.nth(it))),
+        clamps_depth: !registers.is_set(DISABLE_VIEWPORT_CLAMP),
+        tests_early: !is_early && registers.is_set(DEPTH_BEFORE_SHADER),
+        has_viewport_scissor: match registers.chip().generation() {
+            Generation::R600 => true,
+            Generation::R700 => registers.is_set(R700_VPORT_SCISSOR_ENABLE),
+            _ => registers.is_set(VPORT_SCISSOR_ENABLE),
+        },
+        has_line_stipple: registers.is_set(LINE_STIPPLE_ENABLE),
+        samples: 1,
+        sample_mask: registers.get(AA_MASK),
+        is_per_sample: false,
+    };
+    set_colors(&mut setup, registers)?;
+    Ok(setup)
+}
+
+/// Each parameter is the vertex shader's export with the same semantic.
+fn routes(registers: &Registers) -> Done<Vec<Route>> {
+    let route = |number: u32| {
+        registers.refuse(&[(CYL_WRAP.at(number), "cylindrical wrapping")])?;
+        let semantic = registers.get(SEMANTIC.at(number));
+        let is_same = |export: &u32| registers.get(OUT_SEMANTIC.at(export / 4).nth(export % 4)) == semantic;
+        draw::route(registers, number, (0..=registers.get(VS_EXPORT_COUNT)).find(is_same))
+    };
+    (0..registers.get(NUM_INTERP).min(target::PARAMETERS)).map(route).collect()
+}
+
+fn pixel_inputs(registers: &Registers, routes: &[Route]) -> Vec<Input> {
+    let mut inputs = Vec::new();
+    if is_early(registers) {
+        for (number, route) in routes.iter().enumerate() {
+            let is_set = |field: Field| usize::from(registers.is_set(field.at(number as u32)));
+            let centre = [pixel::PERSPECTIVE, pixel::LINEAR][is_set(SEL_LINEAR)];
+            let weights = matches!(route, Route::Smooth(_) | Route::PointCoordinate(_))
+                .then(|| centre + is_set(SEL_CENTROID) - is_set(SEL_SAMPLE));
+            inputs.extend((0..4).map(|channel| Input::Parameter(number, channel, weights)));
+        }
+    } else {
+        let enabled = WEIGHTS.iter().filter(|it| registers.is_set(it.0));
+        inputs.extend(enabled.flat_map(|it| [0, 1].map(|word| Input::Pixel(it.1, word))));
+    }
+    let mut put = |enable: Field, gpr: Field, channel: u32, input: Input| {
+        if registers.is_set(enable) {
+            let at = (4 * registers.get(gpr) + channel) as usize;
+            inputs.resize(inputs.len().max(at + 1), Input::Zero);
+            inputs[at] = input;
+        }
+    };
+    for axis in 0..4 {
+        put(POSITION_ENA, POSITION_ADDR, axis, Input::Pixel(pixel::POSITION + axis as usize, 0));
+    }
+    let facing = if registers.is_set(FRONT_FACE_ALL_BITS) { Input::Pixel(pixel::FACE, 0) } else { Input::Facing };
+    put(FRONT_FACE_ENA, FRONT_FACE_ADDR, 2, Input::Pixel(pixel::COVERAGE, 0));
+    put(FRONT_FACE_ENA, FRONT_FACE_ADDR, registers.get(FRONT_FACE_CHAN), facing);
+    put(FIXED_PT_POSITION_ENA, FIXED_PT_POSITION_ADDR, 3, Input::SampleNumber);
+    inputs
+}
+
+fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
+    let is_early = is_early(registers);
+    if registers.is_set(DEPTH_AND_STENCIL_COPY) {
+        setup.colors = Colors::CopyDepth(registers.get(COPY_SAMPLE));
+        setup.targets[0] = targets::color(registers, 0)?;
+        setup.write_mask = registers.get(DEPTH_AND_STENCIL_COPY);
+        return Ok(());
+    }
+    match (is_early, registers.get(MODE)) {
+        (true, 0) | (false, 1) => {}
+        // It is off, or it undoes a compression, and nothing is compressed.
+        (true, 1 | 4..=6) | (false, 0 | 2 | 4 | 5) => return Ok(()),
+        _ => return registers.unsupported(MODE, "this mode of the colour block"),
+    }
+    if is_early && registers.is_set(early::MULTIWRITE_ENABLE) {
+        setup.destinations = [0; _];
+        setup.destinations[0] = u8::MAX;
+    }
+    setup.write_mask = registers.get(CB_TARGET_MASK) & registers.get(CB_SHADER_MASK);
+    for number in (0..COLOR_TARGETS as u32).filter(|it| setup.write_mask >> (4 * it) & 0xf != 0) {
+        if is_early || !registers.is_set(of_target(registers, late::RAT, number)) {
+            setup.targets[number as usize] = targets::color(registers, number)?;
+            setup.blends[number as usize] = blend_control(registers, number).map(|it| registers.get(it));
+        }
+    }
+    Ok(())
+}
+
+/// The register that says how a target blends, if it does.
+fn blend_control(registers: &Registers, number: u32) -> Option<Field> {
+    let [enable, bypass] = if is_early(registers) {
+        [early::TARGET_BLEND_ENABLE.nth(number), early::BLEND_BYPASS]
+    } else {
+        [late::BLEND_ENABLE.at(number), late::BLEND_BYPASS]
+    };
+    let is_shared = is_early(registers) && !registers.is_set(early::PER_MRT_BLEND);
+    let control = if is_shared { early::CB_BLEND_CONTROL } else { CB_BLEND0_CONTROL.at(number) };
+    (registers.is_set(enable) && !registers.is_set(of_target(registers, bypass, number))).then_some(control)
+}
+
+/// The register has the one for passing before the one for failing depth.
+fn stencil_ops(fields: u32) -> [StencilOp; 3] {
+    use StencilOp::*;
+    const OPS: [StencilOp; 8] = [Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap];
+    [0, 6, 3].map(|low| OPS[bits(fields, low, 3) as usize])
+}

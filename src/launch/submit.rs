@@ -1,0 +1,37 @@
+//! A `[[submit]]`: a driver's packets, and the memory that they run on.
+
+use std::sync::Arc;
+
+use super::buffer::{BufferSpec, Buffers};
+use super::expect::Expectation;
+use super::{Bindings, read_words};
+use crate::Error;
+use crate::data::toml_node::{Node, Table};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Submit {
+    pub packets: Vec<u32>,
+    pub memory: Vec<(Arc<BufferSpec>, Option<Expectation>)>,
+    /// It has none.
+    pub bindings: Bindings,
+}
+
+impl Submit {
+    pub(super) const KEYS: [&str; 3] = ["name", "packets", "memory"];
+
+    pub(super) fn read(table: &Table<'_>, buffers: &mut Buffers<'_>) -> Result<Self, Error> {
+        let mut memory = Vec::new();
+        for node in table.optional("memory", Node::list)?.unwrap_or_default() {
+            let entry = node.table()?;
+            entry.allow("a buffer of a submission", &[&BufferSpec::KEYS[..], &Expectation::KEYS].concat())?;
+            entry.require("address")?;
+            if let Some(name) = entry.get("name") {
+                return Err(name.error("a submission's buffers do not outlive it, so they have no names"));
+            }
+            let buffer = buffers.define(&entry, &format!("buffer {}", memory.len()))?;
+            let expectation = Expectation::read(&entry, &buffer, buffers.files)?;
+            memory.push((buffer, expectation));
+        }
+        Ok(Self { packets: read_words(table.require("packets")?)?, memory, bindings: Bindings::default() })
+    }
+}
