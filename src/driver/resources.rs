@@ -261,16 +261,20 @@ impl Resources {
             .check(chip)
             .map_err(|what| Error::unsupported(format!("{chip} does not have {what}")))?;
         let bytes = surface.laid_out();
-        let address = self.taken.claim(BLOCKS, bytes.len() as u64);
+        let buffer = match &spec.pixels {
+            Pixels::Buffer(buffer, _) => Some(buffer),
+            Pixels::File(..) => None,
+        };
+        let shared = self.earlier_copy(buffer.filter(|_| is_written), &surface)?;
+        let address = match &shared {
+            Some(copy) => copy.addresses().start,
+            None => self.taken.claim(BLOCKS, bytes.len() as u64),
+        };
         let image = surface.image(address, spec.swizzle);
         self.held.insert(
             spec.site.binding,
             Held::Image(image, surface.described(&image, is_written)),
         );
-        let buffer = match &spec.pixels {
-            Pixels::Buffer(buffer, _) => Some(buffer),
-            Pixels::File(..) => None,
-        };
         let label = label(&spec.site, spec.argument);
         if !is_written {
             self.blocks
@@ -287,19 +291,21 @@ impl Resources {
                 "a storage image's buffer must hold all its levels, and 1, 2 or 4 channels of its format",
             ));
         }
-        let label = buffer.map_or(label, |it| it.label.clone());
-        let mut copy = BufferSpec::of_block(
-            self.buffers.len(),
-            label,
-            element_type(format),
-            bytes,
-            spec.place.clone(),
-            address,
-        );
-        copy.writable = buffer.is_none_or(|it| it.writable);
-        copy.image = Some(image);
-        let copy = Arc::clone(self.buffers.push_mut(copy.into()));
-        self.stored.push(copy.id);
+        let copy = shared.unwrap_or_else(|| {
+            let label = buffer.map_or(label, |it| it.label.clone());
+            let mut copy = BufferSpec::of_block(
+                self.buffers.len(),
+                label,
+                element_type(format),
+                bytes,
+                spec.place.clone(),
+                address,
+            );
+            copy.writable = buffer.is_none_or(|it| it.writable);
+            copy.image = Some(image);
+            self.stored.push(copy.id);
+            Arc::clone(self.buffers.push_mut(copy.into()))
+        });
         self.outputs.push(Output {
             buffer: buffer.cloned(),
             expectation: spec.expectation.clone(),
@@ -307,6 +313,26 @@ impl Resources {
             copy: Some((copy, surface)),
         });
         Ok(format)
+    }
+
+    /// Storage images of one buffer share a copy, or the last would undo what the others store.
+    fn earlier_copy(
+        &self,
+        buffer: Option<&Arc<BufferSpec>>,
+        surface: &Surface,
+    ) -> Result<Option<Arc<BufferSpec>>, Error> {
+        let layout = |it: &Surface| (it.extent.size, it.extent.samples, it.levels);
+        let mut copies = self
+            .outputs
+            .iter()
+            .filter(|it| matches!((&it.buffer, buffer), (Some(a), Some(b)) if a.id == b.id))
+            .filter_map(|it| it.copy.as_ref());
+        match copies.next() {
+            Some((_, earlier)) if layout(earlier) != layout(surface) => Err(Error::unsupported(
+                "storage images that share a buffer must have one size",
+            )),
+            earlier => Ok(earlier.map(|it| Arc::clone(&it.0))),
+        }
     }
 
     /// Where a resource is found. An element that need not be bound is the first.

@@ -45,6 +45,14 @@ def stores() -> Iterator[Case]:
         yield Case(f"storage/{dimension}/{name}", [first, second], tolerance)
 
 
+def aliases() -> Iterator[Case]:
+    two = "".join(f"layout(binding = {it}, r32ui) uniform uimage2D image{it};" for it in (0, 1))
+    store = "if (P.x < P.y) imageStore(image0, P, uvec4(1)); else imageStore(image1, P, uvec4(2));"
+    entries = [texture("r32uint", "2d", [SIDE, SIDE], name="image"), {"buffer": "image"}]
+    first = cover(two, "vec4(1)", before=store, textures=entries)
+    yield Case("storage/aliases", [first, show("image", "u")])
+
+
 def atomics() -> Iterator[Case]:
     for name in ("r32uint", "r32sint"):
         prefix = FORMATS[name].prefix
@@ -81,5 +89,5 @@ def blocks() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for group in (stores, atomics, blocks):
+    for group in (stores, aliases, atomics, blocks):
         yield from group()
