@@ -59,9 +59,11 @@ impl<'a> Run<'a> {
             None => job.grid.iter().fold(1u64, |items, &side| items.wrapping_mul(side.into())),
         };
         bound.dispatch.job = job;
-        if let State::Si(registers) = &mut bound.dispatch.state {
-            registers.clock = 4 * counters.instructions;
-        }
+        let clock = match &mut bound.dispatch.state {
+            State::Si(registers) => &mut registers.clock,
+            State::R600(state) => &mut state.clock,
+        };
+        *clock = 4 * counters.instructions;
         let gds = Some(&self.processor.gds);
         let lent = Attachments { regions: &bound.regions, gds, undefined: Some(&UnknownSource), ..Attachments::default() };
         let outcome = self.host.run(bound.shader, &bound.dispatch, lent);

@@ -259,7 +259,7 @@ impl Resources {
         let unplaced = surface.image(0, spec.swizzle);
         unplaced
             .check(chip)
-            .map_err(|what| Error::unsupported(format!("{chip} does not have {what}")))?;
+            .map_err(|what| Error::unsupported(format!("cannot bind {what}")))?;
         let bytes = surface.laid_out();
         let buffer = match &spec.pixels {
             Pixels::Buffer(buffer, _) => Some(buffer),

@@ -34,11 +34,11 @@ impl Shading {
     pub fn new(chip: Chip, options: &Options, trace: Option<Trace>) -> Result<Self, Error> {
         let mut device = Device::new(chip);
         configure(&mut device, options);
-        let timing = options.timing.as_ref().map(|it| Ok((it.parameters(chip)?, it.timeline)));
+        let timing = options.timing.as_ref().map(|it| it.parameters(chip).map(|all| (all, it.timeline)));
         Ok(Self {
             device,
             trace,
-            timing: timing.transpose().map_err(|error: Error| error)?,
+            timing: timing.transpose()?,
             timers: Vec::new(),
             waves: [0; 3],
             shaded: Shaded::default(),
@@ -88,7 +88,11 @@ impl Host for Shading {
         for found in outcome.findings.drain(..) {
             let mut found = finding(found, &lines, first_wave);
             found.diagnostic = found.diagnostic.note(format!("in {shader}"));
-            self.shaded.findings.push((Some(shader), found));
+            let identity = (Some(shader), found.kind, found.pc);
+            // An earlier batch may have found it.
+            if !self.shaded.findings.iter().any(|(of, it)| (*of, it.kind, it.pc) == identity) {
+                self.shaded.findings.push((Some(shader), found));
+            }
         }
         Ok(outcome)
     }

@@ -358,7 +358,7 @@ impl Lowering<'_> {
             IntToFlt => builder.signed_to_float(a),
             UintToFlt => builder.unsigned_to_float(a),
             FltToUint => builder.float_to_integer(a, false),
-            FltToInt if self.variant.chip.generation() >= Generation::Evergreen => return None,
+            FltToInt if self.variant.chip.generation() == Generation::Evergreen => return None,
             FltToInt | FltToIntTrunc => builder.float_to_integer(a, true),
             _ => return None,
         })

@@ -150,6 +150,8 @@ pub struct ShaderState {
     pub lds_bytes: u32,
     /// Scratch bytes for each work-item.
     pub scratch_bytes: u32,
+    /// What `TIME_LO` and `TIME_HI` count from.
+    pub clock: u64,
 }
 
 impl Default for ShaderState {
@@ -187,6 +189,7 @@ impl ShaderState {
             fetch_shader_resources: 0,
             lds_bytes: 0,
             scratch_bytes: 0,
+            clock: 0,
         }
     }
 }

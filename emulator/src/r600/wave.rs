@@ -270,6 +270,11 @@ impl Wave {
         self.place() * (self.returned.words.len() / RETURNED_DWORDS) as u32
     }
 
+    /// What `TIME_LO` and `TIME_HI` read.
+    pub fn time(&self) -> u64 {
+        self.bound.clock.wrapping_add(4 * self.issued)
+    }
+
     /// Moves the first result to `target`.
     #[inline(always)]
     pub fn commit(&mut self, target: Target) {

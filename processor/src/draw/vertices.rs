@@ -20,6 +20,8 @@ pub(super) struct Vertices {
     pub primitives: usize,
     /// Where no two primitives share a vertex, the index of each corner in turn.
     corners: Option<Vec<u32>>,
+    /// How many of those in a row have the same number, since a quad or a polygon counts as one.
+    numbered_together: u32,
 }
 
 impl Vertices {
@@ -27,8 +29,13 @@ impl Vertices {
     pub fn new(geometry: Geometry, state: &State, are_apart: bool) -> Self {
         let all = || primitives(state, &geometry.indices);
         let count = all().count();
+        let numbered_together = match state.topology {
+            Topology::QuadList | Topology::QuadStrip => 2,
+            Topology::Polygon => u32::MAX,
+            _ => 1,
+        };
         if !are_apart {
-            return Self { geometry, topology: state.topology, primitives: count, corners: None };
+            return Self { geometry, topology: state.topology, primitives: count, corners: None, numbered_together };
         }
         let (topology, size) = match state.topology.kind() {
             PrimitiveKind::Point => (Topology::PointList, 1),
@@ -39,7 +46,7 @@ impl Vertices {
         let turn = usize::from(state.conventions.last_provokes);
         let corners = Vec::from_iter(all().flat_map(|it| (0..size).map(move |at| it[(at + turn) % size])));
         let geometry = Geometry { indices: (0..corners.len() as u32).collect(), ..geometry };
-        Self { geometry, topology, primitives: count, corners: Some(corners) }
+        Self { geometry, topology, primitives: count, corners: Some(corners), numbered_together }
     }
 
     /// How many each primitive has.
@@ -53,7 +60,7 @@ impl Vertices {
         batch.waves(inputs, |location, channel, index, instance| match (Input::Attribute(location, channel), &self.corners) {
             (VERTEX_ID, Some(corners)) => corners[index as usize].wrapping_add(offset),
             (VERTEX_ID, None) => index.wrapping_add(offset),
-            (PRIMITIVE_ID, Some(_)) => index / self.corner_count(),
+            (PRIMITIVE_ID, Some(_)) => index / self.corner_count() / self.numbered_together,
             (STEPPED_INSTANCE, _) => instance / rate,
             _ => 0,
         })

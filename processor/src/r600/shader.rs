@@ -106,9 +106,11 @@ pub(super) fn bind<'a>(run: &Run<'a>, stage: Stage) -> Done<Bound<'a>> {
 
 /// The dwords of the program that `code` starts with, to the end of its last clause.
 fn length(code: &[AtomicU32], chip: Chip) -> usize {
+    /// Zeros are NOPs, so a program with no end would be followed through all its buffer.
+    const MAX_SLOTS: usize = 1 << 16;
     let mut slot = 0;
     let mut end = 0;
-    loop {
+    while slot < MAX_SLOTS {
         let words = Vec::from_iter(code.iter().skip(2 * slot).take(4).map(|it| it.load(Relaxed)));
         let Ok(cf) = Cf::decode(&words, chip) else { break };
         slot += cf.size();

@@ -9,6 +9,7 @@
 use smallvec::smallvec;
 use wavestep_ir::Value;
 use wavestep_ir::image::{Dim, ImageCall, ImageOp, ImageOperands, Lod, Sampling};
+use wavestep_isa::Generation;
 use wavestep_isa::r600::{AluOp, Opcode, RatOp, TextureOp};
 
 use super::{Selector, defined, results};
@@ -232,6 +233,11 @@ impl Selector<'_> {
             modifier: mask.trailing_zeros() as u8,
             ..self.texture(opcodes[usize::from(sampling.compares)], dim, operands)?
         };
-        Ok(self.read_texels(texture, &sources))
+        let mut texels = self.read_texels(texture, &sources);
+        if self.setting.chip.generation() == Generation::Evergreen {
+            // It gives the first three in Y, Z and X.
+            texels[..3].rotate_left(1);
+        }
+        Ok(texels)
     }
 }

@@ -272,7 +272,8 @@ impl Operation<'_, '_> {
     }
 
     fn conversion(self, op: AluOp) -> Option<Self> {
-        let rounds = self.translator.variant.chip.generation() >= Generation::Evergreen;
+        // Cayman's manual repeats Evergreen's text, but Mesa relies on its truncating.
+        let rounds = self.translator.variant.chip.generation() == Generation::Evergreen;
         // Rust's casts truncate and saturate, and turn a NaN into zero, as these do.
         match op {
             FltToInt if rounds => self.unary(|a: f32| a.round_ties_even() as i32),

@@ -62,11 +62,8 @@ impl Translator<'_> {
                 self.check_independent(index, &earlier);
             }
             match &fetch {
-                Fetch::Vertex(fetch) => {
-                    let first = self.variant.fetch_shader_resources * u8::from(self.in_fetch_shader);
-                    let buffer = fetch.buffer.saturating_add(first);
-                    self.vertex_fetch(&VertexFetch { buffer, ..*fetch })?
-                }
+                Fetch::Vertex(fetch) if self.in_fetch_shader => self.attribute_fetch(fetch)?,
+                Fetch::Vertex(fetch) => self.vertex_fetch(fetch)?,
                 Fetch::Memory(read) => self.scratch_fetch(read)?,
                 Fetch::Texture(fetch) => self.texture_fetch(fetch)?,
                 Fetch::Gds(operation) => self.gds(operation)?,
@@ -94,6 +91,17 @@ impl Translator<'_> {
             let problem = Problem::new(FindingKind::MissingWait, predicate);
             self.report(problem.register(register).earlier(site.offset));
         }
+    }
+
+    /// One fetch shader serves many vertex shaders, so it may load an attribute for which this one
+    /// has no register. That write is dropped, as one is whose index strays.
+    fn attribute_fetch(&mut self, fetch: &VertexFetch) -> Translation {
+        if fetch.dst.index >= self.variant.gprs {
+            return Ok(());
+        }
+        let first = self.variant.fetch_shader_resources;
+        let buffer = fetch.buffer.saturating_add(first);
+        self.vertex_fetch(&VertexFetch { buffer, ..*fetch })
     }
 
     fn vertex_fetch(&mut self, fetch: &VertexFetch) -> Translation {

@@ -82,10 +82,9 @@ impl Translator<'_> {
         let reads = generation == Generation::R600 && access.acknowledge;
         // R600 has no acknowledgements: its reads come through the same queue as its writes.
         if generation > Generation::R600 {
-            let is_marked =
-                access.acknowledge && (write.flags.mark || generation == Generation::R700);
+            // Its type alone asks for an acknowledgement. Mesa's have no `MARK`.
             self.plain(move |wave| {
-                wave.writes.issue(is_marked);
+                wave.writes.issue(access.acknowledge);
                 Ok(())
             });
         }

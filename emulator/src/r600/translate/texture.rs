@@ -240,6 +240,9 @@ fn sample(
     )?;
     if fetch.op == TextureOp::GetLod {
         wave.results.swap(0, 1);
+    } else if sampling.gathers && wave.bound.chip.generation() == Generation::Evergreen {
+        // Its Y, Z and X are the first three texels of the other chips.
+        wave.results[..3].rotate_right(1);
     }
     Ok(())
 }

@@ -162,6 +162,9 @@ impl<'a> Operation<'a> {
             _ if self.has("gather4") && self.has("lz") => {
                 before += "TEX_SET_TEXTURE_OFFSETS T0.____, T6.XYZW;";
                 options += &format!(" MOD:{}", self.channel());
+                if chip.generation() == wavestep_isa::Generation::Evergreen {
+                    swizzle = "YZXW";
+                }
                 self.name.replace("_lz", "").to_uppercase()
             }
             _ if self.has("sample") => {
