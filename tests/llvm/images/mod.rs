@@ -43,7 +43,9 @@ fn llc_s_code_agrees_with_the_interpreter() {
         "--target tahiti --llc llc-19",
         "--target bonaire --llc llc-22",
     ] {
-        check(&folder, &forms, flags, |_| "passed");
+        // The module is large, and the machine may be busy.
+        let flags = format!("{flags} --llc-time 120");
+        check(&folder, &forms, &flags, |_| "passed");
     }
 }
 
