@@ -9,8 +9,15 @@ fn main() {
         return;
     }
     let folder = env::var_os("OUT_DIR").expect("cargo names a folder");
-    let mut compiler = cc::Build::new().opt_level(2).debug(false).get_compiler().to_command();
+    let mut compiler = cc::Build::new()
+        .opt_level(2)
+        .debug(false)
+        .get_compiler()
+        .to_command();
     compiler.args(["-shared", "-fPIC", "preload/node.c", "-ldl", "-o"]);
     let status = compiler.arg(Path::new(&folder).join("node.so")).status();
-    assert!(status.is_ok_and(|it| it.success()), "cannot compile preload/node.c");
+    assert!(
+        status.is_ok_and(|it| it.success()),
+        "cannot compile preload/node.c"
+    );
 }

@@ -46,11 +46,19 @@ impl Board {
     /// There is none for a chip that only llc tells apart from its relatives.
     pub fn of(chip: Chip) -> Option<Self> {
         let &(chip, pci_id, revision) = BOARDS.iter().find(|it| it.0 == chip)?;
-        Some(Self { chip, pci_id, revision })
+        Some(Self {
+            chip,
+            pci_id,
+            revision,
+        })
     }
 
     /// The kernel driver's name and version.
     pub fn driver(self) -> (&'static str, [i32; 2]) {
-        if self.chip.is_r600_family() { ("radeon", [2, 50]) } else { ("amdgpu", [3, 49]) }
+        if self.chip.is_r600_family() {
+            ("radeon", [2, 50])
+        } else {
+            ("amdgpu", [3, 49])
+        }
     }
 }

@@ -70,7 +70,12 @@ impl Caller {
         let mut call = [0u64; 3];
         stream.read_exact(bytes_of_mut(&mut call))?;
         let [client, request, argument] = call;
-        Ok(Self { stream, client, request, argument })
+        Ok(Self {
+            stream,
+            client,
+            request,
+            argument,
+        })
     }
 
     /// The ioctl's number among those of DRM.
@@ -140,6 +145,11 @@ impl Caller {
     }
 
     pub fn finish(mut self, errno: Option<Errno>) -> io::Result<()> {
-        self.ask(Ask::Done, errno.map_or(0, Errno::raw_os_error) as u64, 0, &[])
+        self.ask(
+            Ask::Done,
+            errno.map_or(0, Errno::raw_os_error) as u64,
+            0,
+            &[],
+        )
     }
 }

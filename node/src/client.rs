@@ -20,7 +20,10 @@ pub(crate) struct Handles<T> {
 
 impl<T> Default for Handles<T> {
     fn default() -> Self {
-        Self { items: BTreeMap::new(), last: 0 }
+        Self {
+            items: BTreeMap::new(),
+            last: 0,
+        }
     }
 }
 
@@ -87,7 +90,8 @@ impl Mappings {
             name: "a buffer of the driver's",
             address,
             bytes: mapping.bytes as u32,
-            words: &mapping.buffer.words()[mapping.offset as usize / 4..][..mapping.bytes as usize / 4],
+            words: &mapping.buffer.words()[mapping.offset as usize / 4..]
+                [..mapping.bytes as usize / 4],
             writable: mapping.writable,
             executable: true,
             journal: None,
@@ -120,12 +124,19 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub fn new(chip: Chip, host: Box<dyn Host + Send>) -> Self {
-        Self { chip, host, rings: BTreeMap::new() }
+        Self {
+            chip,
+            host,
+            rings: BTreeMap::new(),
+        }
     }
 
     /// Says whether it ran to its end.
     pub fn run(&mut self, ring: u32, mappings: &Mappings, submission: Submission<'_>) -> bool {
-        let processor = self.rings.entry(ring).or_insert_with(|| Processor::new(self.chip));
+        let processor = self
+            .rings
+            .entry(ring)
+            .or_insert_with(|| Processor::new(self.chip));
         processor.submit(submission, &mappings.regions(), &mut *self.host)
     }
 }

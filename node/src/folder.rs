@@ -32,18 +32,36 @@ impl Folder {
         let mut builder = tempfile::Builder::new();
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let root = builder.prefix("wavestep-").permissions(private).tempdir()?;
-        let [dri, character, device] = ["dev/dri", "sys/dev/char/226:128", "sys/dev/char/226:128/device"]
-            .map(|it| root.path().join(it));
-        for folder in [&dri, &device.join("drm/renderD128"), &root.path().join("sys/bus/pci")] {
+        let [dri, character, device] = [
+            "dev/dri",
+            "sys/dev/char/226:128",
+            "sys/dev/char/226:128/device",
+        ]
+        .map(|it| root.path().join(it));
+        for folder in [
+            &dri,
+            &device.join("drm/renderD128"),
+            &root.path().join("sys/bus/pci"),
+        ] {
             fs::create_dir_all(folder)?;
         }
         symlink(path_of(node), dri.join("renderD128"))?;
         symlink("../../../../bus/pci", device.join("subsystem"))?;
-        fs::write(character.join("uevent"), "MAJOR=226\nMINOR=128\nDEVNAME=dri/renderD128\n")?;
+        fs::write(
+            character.join("uevent"),
+            "MAJOR=226\nMINOR=128\nDEVNAME=dri/renderD128\n",
+        )?;
         let (driver, id) = (board.driver().0, board.pci_id);
-        let event = format!("DRIVER={driver}\nPCI_ID={AMD:04X}:{id:04X}\nPCI_SLOT_NAME=0000:01:00.0\n");
+        let event =
+            format!("DRIVER={driver}\nPCI_ID={AMD:04X}:{id:04X}\nPCI_SLOT_NAME=0000:01:00.0\n");
         fs::write(device.join("uevent"), event)?;
-        let ids = [("vendor", AMD), ("device", id), ("subsystem_vendor", AMD), ("subsystem_device", 0), ("revision", 0)];
+        let ids = [
+            ("vendor", AMD),
+            ("device", id),
+            ("subsystem_vendor", AMD),
+            ("subsystem_device", 0),
+            ("revision", 0),
+        ];
         for (name, value) in ids {
             fs::write(device.join(name), format!("{value:#06x}\n"))?;
         }

@@ -88,14 +88,21 @@ impl Buffer {
 
     #[expect(unsafe_code, reason = "the words are shared with other processes")]
     pub fn words(&self) -> &[AtomicU32] {
-        let start = self.memory.map.as_ptr().wrapping_add(self.place.start as usize);
+        let start = self
+            .memory
+            .map
+            .as_ptr()
+            .wrapping_add(self.place.start as usize);
         // SAFETY: the buffer lies in the mapping at a multiple of a page, and keeps that alive. The
         // file is sealed against shrinking. Any bits are valid, and this process has no other view.
         unsafe { std::slice::from_raw_parts(start.cast(), self.bytes as usize / 4) }
     }
 
     pub fn note(&self, ioctl: u8) -> Option<Vec<u8>> {
-        lock(&self.notes).iter().find(|it| it.0 == ioctl).map(|it| it.1.clone())
+        lock(&self.notes)
+            .iter()
+            .find(|it| it.0 == ioctl)
+            .map(|it| it.1.clone())
     }
 
     pub fn set_note(&self, ioctl: u8, bytes: &[u8]) {

@@ -88,7 +88,12 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Node {
     /// Starts to serve.
     pub fn start(chip: Chip, owner: Box<dyn Owner>) -> io::Result<Self> {
-        let missing = || io::Error::new(io::ErrorKind::Unsupported, format!("Mesa knows no chip as {chip}"));
+        let missing = || {
+            io::Error::new(
+                io::ErrorKind::Unsupported,
+                format!("Mesa knows no chip as {chip}"),
+            )
+        };
         let board = Board::of(chip).ok_or_else(missing)?;
         let memory = Memory::new()?;
         let folder = Folder::new(board, &memory.file)?;
@@ -107,12 +112,19 @@ impl Node {
         });
         let shared = Arc::clone(&server);
         let listener = Some(thread::Builder::new().spawn(move || shared.listen(&socket))?);
-        Ok(Self { server, folder, listener })
+        Ok(Self {
+            server,
+            folder,
+            listener,
+        })
     }
 
     /// Makes a program and its children find this node. It adds to the lists that they would have had.
     pub fn attach(&self, command: &mut Command) -> io::Result<()> {
-        command.env("WAVESTEP_NODE", self.folder.variable(&self.server.memory.file)?);
+        command.env(
+            "WAVESTEP_NODE",
+            self.folder.variable(&self.server.memory.file)?,
+        );
         let preload = ("LD_PRELOAD", self.folder.preload().into_os_string(), ":");
         let switches = SWITCHES.map(|(name, value)| (name, OsString::from(value), ","));
         for (name, ours, separator) in switches.into_iter().chain([preload]) {
@@ -140,7 +152,11 @@ impl Drop for Node {
 
 impl Server {
     fn listen(self: Arc<Self>, socket: &UnixListener) {
-        for stream in socket.incoming().take_while(|_| !self.is_closing.load(Relaxed)).flatten() {
+        for stream in socket
+            .incoming()
+            .take_while(|_| !self.is_closing.load(Relaxed))
+            .flatten()
+        {
             let server = Arc::clone(&self);
             // Where there is no thread to be had, the call fails.
             drop(thread::Builder::new().spawn(move || server.serve(stream)));
@@ -153,14 +169,23 @@ impl Server {
         if !clients.contains_key(&number) {
             clients.retain(|&other, _| self.memory.is_open(other));
         }
-        let new = || Arc::new(Client { objects: Mutex::default(), engine: Mutex::default() });
+        let new = || {
+            Arc::new(Client {
+                objects: Mutex::default(),
+                engine: Mutex::default(),
+            })
+        };
         Arc::clone(clients.entry(number).or_insert_with(new))
     }
 
     fn serve(&self, stream: UnixStream) -> io::Result<()> {
         let caller = Caller::new(stream)?;
         let client = self.client(caller.client);
-        let mut call = Call { server: self, caller, client: &client };
+        let mut call = Call {
+            server: self,
+            caller,
+            client: &client,
+        };
         let number = call.caller.number();
         let answer = if !DRIVER_IOCTLS.contains(&number) {
             call.drm()
@@ -169,13 +194,14 @@ impl Server {
         } else {
             call.amdgpu(number - DRIVER_IOCTLS.start)
         };
-        call.caller.finish(answer.err().map(|refusal| match refusal {
-            Refusal::Errno(errno) => errno,
-            Refusal::Unsupported(what) => {
-                self.owner.refuse(what);
-                Errno::INVAL
-            }
-        }))
+        call.caller
+            .finish(answer.err().map(|refusal| match refusal {
+                Refusal::Errno(errno) => errno,
+                Refusal::Unsupported(what) => {
+                    self.owner.refuse(what);
+                    Errno::INVAL
+                }
+            }))
     }
 }
 
@@ -203,7 +229,9 @@ impl<'a> Call<'a> {
     /// Gives the program a descriptor that stands for something. It is a file of so many `bytes`.
     pub fn export(&mut self, exported: Exported, bytes: u64) -> Answer<u32> {
         let folder = self.server.signalled.parent().ok_or(Errno::NOENT)?;
-        let (file, path) = tempfile::NamedTempFile::new_in(folder)?.keep().map_err(io::Error::from)?;
+        let (file, path) = tempfile::NamedTempFile::new_in(folder)?
+            .keep()
+            .map_err(io::Error::from)?;
         file.set_len(bytes)?;
         lock(&self.server.exports).insert(file.metadata()?.ino(), exported);
         self.caller.open(&path)

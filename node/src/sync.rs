@@ -57,14 +57,21 @@ impl Call<'_> {
     }
 
     /// Each with its point, which is 0 where there is no list of `points`.
-    fn sync_points(&mut self, handles: u64, points: u64, count: u32) -> Answer<Vec<(Arc<SyncObject>, u64)>> {
+    fn sync_points(
+        &mut self,
+        handles: u64,
+        points: u64,
+        count: u32,
+    ) -> Answer<Vec<(Arc<SyncObject>, u64)>> {
         let handles = self.caller.read::<u32>(handles, count)?;
         let points = match points {
             0 => vec![0; handles.len()],
             _ => self.caller.read(points, count)?,
         };
         let pairs = handles.into_iter().zip(points);
-        pairs.map(|(handle, point)| Ok((self.sync_object(handle)?, point))).collect()
+        pairs
+            .map(|(handle, point)| Ok((self.sync_object(handle)?, point)))
+            .collect()
     }
 
     pub fn new_sync_object(&self, is_signalled: bool) -> u32 {
@@ -123,7 +130,9 @@ impl Call<'_> {
         }
         loop {
             let first = points.iter().position(is_reached);
-            if let Some(first) = first.filter(|_| flags & WAIT_ALL == 0 || points.iter().all(is_reached)) {
+            if let Some(first) =
+                first.filter(|_| flags & WAIT_ALL == 0 || points.iter().all(is_reached))
+            {
                 return Ok(first as u32);
             }
             let left = deadline.saturating_sub(now());
@@ -131,7 +140,11 @@ impl Call<'_> {
                 return Err(Errno::TIME.into());
             }
             let time = PATIENCE.min(Duration::from_nanos(left as u64));
-            held = signals.changed.wait_timeout(held, time).unwrap_or_else(PoisonError::into_inner).0;
+            held = signals
+                .changed
+                .wait_timeout(held, time)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         }
     }
 
@@ -171,7 +184,11 @@ impl Call<'_> {
     pub fn query_timelines(&mut self) -> Answer {
         let array: TimelineArray = self.caller.argument()?;
         let objects = self.sync_points(array.handles, 0, array.count)?;
-        let points = Vec::from_iter(objects.iter().map(|it| it.0.0.load(Relaxed).saturating_sub(1)));
+        let points = Vec::from_iter(
+            objects
+                .iter()
+                .map(|it| it.0.0.load(Relaxed).saturating_sub(1)),
+        );
         self.caller.write(array.points, &points)
     }
 
@@ -179,7 +196,9 @@ impl Call<'_> {
         let transfer: Transfer = self.caller.argument()?;
         let source = (self.sync_object(transfer.source)?, transfer.source_point);
         self.wait(&[source], 0, 0)?;
-        self.server.signals.signal(&*self.sync_object(transfer.destination)?, transfer.point);
+        self.server
+            .signals
+            .signal(&*self.sync_object(transfer.destination)?, transfer.point);
         Ok(())
     }
 }

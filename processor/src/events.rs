@@ -37,7 +37,10 @@ pub(crate) struct Counters {
 
 impl Run<'_> {
     fn write_longs(&self, address: u64, values: &[u64]) -> Done {
-        self.memory.write(address, &Vec::from_iter(values.iter().flat_map(|&it| halves(it))))
+        self.memory.write(
+            address,
+            &Vec::from_iter(values.iter().flat_map(|&it| halves(it))),
+        )
     }
 
     /// An event with no address only flushes, or starts or stops a counter.
@@ -53,7 +56,14 @@ impl Run<'_> {
         let Ok([_, low, high]) = packet.fields() else {
             return Ok(());
         };
-        let Counters { passed_samples, indices, primitives, invocations, streamed, .. } = self.processor.counters;
+        let Counters {
+            passed_samples,
+            indices,
+            primitives,
+            invocations,
+            streamed,
+            ..
+        } = self.processor.counters;
         let [vertices, pixels, items] = invocations;
         let address = address(low, high);
         match event {
@@ -62,7 +72,10 @@ impl Run<'_> {
             // The other streams are a geometry shader's.
             1..=3 => self.write_longs(address, &[VALID; 2]),
             SAMPLE_PIPELINESTAT => {
-                let counts = [pixels, primitives, primitives, vertices, 0, 0, primitives, indices, 0, 0, items];
+                let counts = [
+                    pixels, primitives, primitives, vertices, 0, 0, primitives, indices, 0, 0,
+                    items,
+                ];
                 self.write_longs(address, &counts)
             }
             _ => unsupported(format!("EVENT_WRITE of event {event}")),
@@ -102,7 +115,10 @@ impl Run<'_> {
         let [low, control] = packet.fields()?;
         let address = address(low, bits(control, 0, 8));
         let growth = |first: u64, last: u64| -> Done<u64> {
-            Ok(self.memory.read_long(address + last)?.wrapping_sub(self.memory.read_long(address + first)?))
+            Ok(self
+                .memory
+                .read_long(address + last)?
+                .wrapping_sub(self.memory.read_long(address + first)?))
         };
         let is_visible = match bits(control, 16, 3) {
             0 => {

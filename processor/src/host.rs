@@ -71,7 +71,12 @@ pub trait Host {
     fn begin(&mut self, work: &Work<'_>);
 
     /// Runs a dispatch, or one batch of a draw's stage. The shader starts one of the `lent` regions.
-    fn run(&mut self, shader: Shader, dispatch: &Dispatch, lent: Attachments<'_>) -> Result<Outcome, Error>;
+    fn run(
+        &mut self,
+        shader: Shader,
+        dispatch: &Dispatch,
+        lent: Attachments<'_>,
+    ) -> Result<Outcome, Error>;
 
     /// Comes after each dispatch and draw, also where it was stopped.
     fn end(&mut self);

@@ -28,7 +28,9 @@ pub(crate) fn halves(value: u64) -> [u32; 2] {
 
 impl<'a> AddressSpace<'a> {
     pub fn new(regions: &[Region<'a>]) -> Done<Self> {
-        Memory::new(regions.to_vec()).map(Self).map_err(Stop::Invalid)
+        Memory::new(regions.to_vec())
+            .map(Self)
+            .map_err(Stop::Invalid)
     }
 
     pub fn regions(&self) -> &[Region<'a>] {
@@ -38,10 +40,19 @@ impl<'a> AddressSpace<'a> {
     /// The same with one that starts at `entry`, so that a finding counts from a shader's start.
     pub fn regions_from(&self, entry: u64) -> Vec<Region<'a>> {
         let mut regions = self.regions().to_vec();
-        if let Some(whole) = regions.iter_mut().find(|it| it.address < entry && entry < it.end()) {
+        if let Some(whole) = regions
+            .iter_mut()
+            .find(|it| it.address < entry && entry < it.end())
+        {
             let bytes = (entry - whole.address) as u32;
             let (before, words) = whole.words.split_at(bytes as usize / 4);
-            let rest = Region { address: entry, bytes: whole.bytes - bytes, words, journal: None, ..*whole };
+            let rest = Region {
+                address: entry,
+                bytes: whole.bytes - bytes,
+                words,
+                journal: None,
+                ..*whole
+            };
             (whole.bytes, whole.words) = (bytes, before);
             regions.push(rest);
         }
@@ -56,11 +67,21 @@ impl<'a> AddressSpace<'a> {
     /// So many bytes of one buffer.
     pub fn bytes(&self, address: u64, count: u64, writes: bool) -> Done<Bytes<'_>> {
         let verb = if writes { "writes" } else { "reads" };
-        let found = self.0.below(address).filter(|it| address.saturating_add(count) <= it.end());
+        let found = self
+            .0
+            .below(address)
+            .filter(|it| address.saturating_add(count) <= it.end());
         match found {
-            None => invalid(format!("it {verb} {count} bytes at {address:#x}, where no buffer has them")),
-            Some(region) if writes && !region.writable => invalid(format!("it writes {address:#x}, which is read-only")),
-            Some(region) => Ok(Bytes { region, start: (address - region.address) as usize }),
+            None => invalid(format!(
+                "it {verb} {count} bytes at {address:#x}, where no buffer has them"
+            )),
+            Some(region) if writes && !region.writable => {
+                invalid(format!("it writes {address:#x}, which is read-only"))
+            }
+            Some(region) => Ok(Bytes {
+                region,
+                start: (address - region.address) as usize,
+            }),
         }
     }
 
@@ -75,7 +96,8 @@ impl<'a> AddressSpace<'a> {
     }
 
     pub fn read_long(&self, address: u64) -> Done<u64> {
-        self.read(address).map(|[low, high]| u64::from(high) << 32 | u64::from(low))
+        self.read(address)
+            .map(|[low, high]| u64::from(high) << 32 | u64::from(low))
     }
 
     pub fn write(&self, address: u64, values: &[u32]) -> Done {
@@ -124,7 +146,9 @@ impl Bytes<'_> {
             // The program may be writing the neighbouring bytes.
             for (&byte, at) in bytes.iter().zip(start..) {
                 let shift = 8 * (at % 4);
-                word(at).update(Relaxed, Relaxed, |old| old & !(0xff << shift) | u32::from(byte) << shift);
+                word(at).update(Relaxed, Relaxed, |old| {
+                    old & !(0xff << shift) | u32::from(byte) << shift
+                });
             }
         }
     }

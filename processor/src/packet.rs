@@ -111,7 +111,10 @@ impl Opcode {
     /// Those of `chip`.
     pub fn all(chip: Chip) -> impl Iterator<Item = (Self, u32)> {
         let family = chips(chip.generation());
-        OPCODES.iter().filter(move |it| it.2 & family != 0).map(|it| (it.0, it.1))
+        OPCODES
+            .iter()
+            .filter(move |it| it.2 & family != 0)
+            .map(|it| (it.0, it.1))
     }
 
     /// A whole packet.
@@ -149,7 +152,10 @@ impl<'a> Packet<'a> {
         if header >> 30 == 2 || header == PADDING {
             return Ok(None);
         } else if header >> 30 != 3 {
-            return unsupported(format!("the packet {header:#010x}, of type {}", header >> 30));
+            return unsupported(format!(
+                "the packet {header:#010x}, of type {}",
+                header >> 30
+            ));
         }
         let number = bits(header, 8, 8);
         let Some((opcode, _)) = Opcode::all(chip).find(|it| it.1 == number) else {
@@ -158,7 +164,12 @@ impl<'a> Packet<'a> {
         let Some(body) = stream.split_off(..bits(header, 16, 14) as usize + 1) else {
             return invalid(format!("{opcode:?} runs past the end of its buffer"));
         };
-        Ok(Some(Self { opcode, is_predicated: header & 1 != 0, is_compute: header & 2 != 0, body }))
+        Ok(Some(Self {
+            opcode,
+            is_predicated: header & 1 != 0,
+            is_compute: header & 2 != 0,
+            body,
+        }))
     }
 
     /// The first dwords of its body.

@@ -87,9 +87,19 @@ impl Processor {
     }
 
     /// Runs packets on this memory, and says whether it came to their end.
-    pub fn submit(&mut self, submission: Submission<'_>, regions: &[Region<'_>], host: &mut dyn Host) -> bool {
+    pub fn submit(
+        &mut self,
+        submission: Submission<'_>,
+        regions: &[Region<'_>],
+        host: &mut dyn Host,
+    ) -> bool {
         let done = AddressSpace::new(regions).and_then(|memory| {
-            Run { processor: self, memory: &memory, host }.buffer(submission, 1)
+            Run {
+                processor: self,
+                memory: &memory,
+                host,
+            }
+            .buffer(submission, 1)
         });
         done.map_err(|why| host.stop(why)).is_ok()
     }
@@ -107,8 +117,13 @@ impl Processor {
     pub(crate) fn packets(&self) -> Vec<u32> {
         let mut packets = Vec::new();
         for (opcode, _) in Opcode::all(self.chip) {
-            let Some(addresses) = opcode.registers(self.chip.generation()) else { continue };
-            for (offset, chunk) in (0..).step_by(16).zip(self.registers.within(addresses).chunks(16)) {
+            let Some(addresses) = opcode.registers(self.chip.generation()) else {
+                continue;
+            };
+            for (offset, chunk) in (0..)
+                .step_by(16)
+                .zip(self.registers.within(addresses).chunks(16))
+            {
                 if chunk.iter().any(|&it| it != 0) {
                     packets.extend(opcode.with(&[&[offset], chunk].concat()));
                 }
@@ -131,16 +146,23 @@ impl Run<'_> {
     fn buffer(&mut self, mut submission: Submission<'_>, depth: u32) -> Done {
         'chain: for _ in 0..MAX_CHAIN {
             let dwords = match submission {
-                Submission::Indirect { address, dwords } => Cow::Owned(self.memory.dwords(address, dwords)?),
+                Submission::Indirect { address, dwords } => {
+                    Cow::Owned(self.memory.dwords(address, dwords)?)
+                }
                 Submission::Inline(dwords) => Cow::Borrowed(dwords),
             };
             let mut stream = &*dwords;
             while !stream.is_empty() {
                 let packet = Packet::take(&mut stream, self.processor.chip)?;
-                let Some(packet) = packet.filter(|it| self.processor.predicate || !it.is_predicated) else {
+                let Some(packet) =
+                    packet.filter(|it| self.processor.predicate || !it.is_predicated)
+                else {
                     continue;
                 };
-                match self.packet(packet, depth).map_err(|why| why.within(packet.opcode))? {
+                match self
+                    .packet(packet, depth)
+                    .map_err(|why| why.within(packet.opcode))?
+                {
                     Next::Following => {}
                     Next::Skip(count) => stream = stream.get(count as usize..).unwrap_or_default(),
                     Next::Chain(address, dwords) => {
@@ -151,7 +173,9 @@ impl Run<'_> {
             }
             return Ok(());
         }
-        invalid(format!("more than {MAX_CHAIN} indirect buffers are chained"))
+        invalid(format!(
+            "more than {MAX_CHAIN} indirect buffers are chained"
+        ))
     }
 
     fn packet(&mut self, packet: Packet<'_>, depth: u32) -> Done<Next> {
@@ -177,8 +201,12 @@ impl Run<'_> {
             NOP | PFP_SYNC_ME | SURFACE_SYNC | ACQUIRE_MEM | CONTEXT_CONTROL => {}
             DEALLOC_STATE | START_3D_CMDBUF | STRMOUT_BASE_UPDATE | SURFACE_BASE_UPDATE => {}
             CLEAR_STATE => self.clear_state()?,
-            SET_CONFIG_REG | SET_CONTEXT_REG | SET_SH_REG | SET_UCONFIG_REG => self.set_registers(packet)?,
-            SET_BOOL_CONST | SET_LOOP_CONST | SET_RESOURCE | SET_SAMPLER | SET_CTL_CONST => self.set_registers(packet)?,
+            SET_CONFIG_REG | SET_CONTEXT_REG | SET_SH_REG | SET_UCONFIG_REG => {
+                self.set_registers(packet)?
+            }
+            SET_BOOL_CONST | SET_LOOP_CONST | SET_RESOURCE | SET_SAMPLER | SET_CTL_CONST => {
+                self.set_registers(packet)?
+            }
             SET_APPEND_CNT => self.move_gds(packet)?,
             CP_DMA | EVENT_WRITE_EOS if self.reaches_gds(packet) => self.move_gds(packet)?,
             MEM_WRITE => self.write_memory(packet)?,
@@ -192,8 +220,13 @@ impl Run<'_> {
             INDEX_BASE | INDEX_BUFFER_SIZE | INDEX_TYPE => self.processor.indices.set(packet)?,
             NUM_INSTANCES => [self.processor.instances] = packet.fields()?,
             DISPATCH_DIRECT | DISPATCH_INDIRECT => self.dispatch(packet)?,
-            DRAW_INDEX | DRAW_INDEX_AUTO | DRAW_INDEX_2 | DRAW_INDEX_OFFSET_2 => self.draw_direct(packet)?,
-            DRAW_INDIRECT | DRAW_INDEX_INDIRECT | DRAW_INDIRECT_MULTI | DRAW_INDEX_INDIRECT_MULTI => {
+            DRAW_INDEX | DRAW_INDEX_AUTO | DRAW_INDEX_2 | DRAW_INDEX_OFFSET_2 => {
+                self.draw_direct(packet)?
+            }
+            DRAW_INDIRECT
+            | DRAW_INDEX_INDIRECT
+            | DRAW_INDIRECT_MULTI
+            | DRAW_INDEX_INDIRECT_MULTI => {
                 self.draw_indirect(packet)?;
             }
             STRMOUT_BUFFER_UPDATE => self.update_streamout(packet)?,
@@ -208,15 +241,24 @@ impl Run<'_> {
     }
 
     fn set_registers(&mut self, packet: Packet<'_>) -> Done {
-        let addresses = packet.opcode.registers(self.processor.chip.generation()).unwrap_or_default();
+        let addresses = packet
+            .opcode
+            .registers(self.processor.chip.generation())
+            .unwrap_or_default();
         let [offset] = packet.fields()?;
         let (first, values) = (addresses.start / 4 + bits(offset, 0, 16), &packet.body[1..]);
         let first = first + context_offset(&self.processor.registers, packet);
         if first + values.len() as u32 > addresses.end / 4 {
             return invalid(format!("it cannot reach the register at {:#x}", 4 * first));
         }
-        self.processor.registers.run(first, values.len())?.copy_from_slice(values);
-        self.processor.borders.note(&self.processor.registers, first..first + values.len() as u32);
+        self.processor
+            .registers
+            .run(first, values.len())?
+            .copy_from_slice(values);
+        self.processor.borders.note(
+            &self.processor.registers,
+            first..first + values.len() as u32,
+        );
         Ok(())
     }
 
@@ -226,7 +268,11 @@ impl Run<'_> {
         const LARGEST: u32 = 0x4000_4000;
         let registers = &mut self.processor.registers;
         registers.run(0x2_8000 / 4, 0x400)?.fill(0);
-        for scissor in [PA_SC_SCREEN_SCISSOR_TL, PA_SC_WINDOW_SCISSOR_TL, PA_SC_GENERIC_SCISSOR_TL] {
+        for scissor in [
+            PA_SC_SCREEN_SCISSOR_TL,
+            PA_SC_WINDOW_SCISSOR_TL,
+            PA_SC_GENERIC_SCISSOR_TL,
+        ] {
             registers.set(scissor.at(1), LARGEST);
         }
         for viewport in 0..16 {
@@ -245,7 +291,9 @@ impl Stop {
     /// Says which packet is wrong, unless it calls the one that is.
     fn within(self, opcode: Opcode) -> Self {
         match self {
-            Self::Invalid(why) if !why.starts_with("in ") => Self::Invalid(format!("in {opcode:?}, {why}")),
+            Self::Invalid(why) if !why.starts_with("in ") => {
+                Self::Invalid(format!("in {opcode:?}, {why}"))
+            }
             other => other,
         }
     }

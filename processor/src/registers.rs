@@ -22,12 +22,18 @@ pub(crate) struct Field {
 impl Field {
     /// The same in the register so many dwords on.
     pub fn at(self, dwords: u32) -> Self {
-        Self { index: self.index + dwords, ..self }
+        Self {
+            index: self.index + dwords,
+            ..self
+        }
     }
 
     /// The `index`th of several alike that lie side by side.
     pub fn nth(self, index: u32) -> Self {
-        Self { low: self.low + index * self.width, ..self }
+        Self {
+            low: self.low + index * self.width,
+            ..self
+        }
     }
 }
 
@@ -129,7 +135,10 @@ pub(crate) struct Registers {
 
 impl Registers {
     pub fn new(chip: Chip) -> Self {
-        Self { chip, dwords: vec![0; END as usize / 4] }
+        Self {
+            chip,
+            dwords: vec![0; END as usize / 4],
+        }
     }
 
     pub fn chip(&self) -> Chip {
@@ -141,7 +150,11 @@ impl Registers {
     }
 
     pub fn get(&self, field: Field) -> u32 {
-        bits(self.dwords[self.address(field) as usize / 4], field.low, field.width)
+        bits(
+            self.dwords[self.address(field) as usize / 4],
+            field.low,
+            field.width,
+        )
     }
 
     pub fn is_set(&self, field: Field) -> bool {
@@ -164,7 +177,11 @@ impl Registers {
 
     /// So many from the one with this number, which counts dwords.
     pub fn run(&mut self, first: u32, count: usize) -> Done<&mut [u32]> {
-        match self.dwords.get_mut(first as usize..).and_then(|it| it.get_mut(..count)) {
+        match self
+            .dwords
+            .get_mut(first as usize..)
+            .and_then(|it| it.get_mut(..count))
+        {
             Some(run) => Ok(run),
             None => invalid(format!("no register has the number {first:#x}")),
         }

@@ -47,20 +47,33 @@ impl Surface {
     /// The bits of a normalized depth.
     pub fn depth_bits(&self) -> Option<u32> {
         match (self.texels.packing, self.texels.number) {
-            (Packing::Channels(format), Number::Unorm) => format.widths.get(usize::from(self.channels[0])).copied(),
+            (Packing::Channels(format), Number::Unorm) => {
+                format.widths.get(usize::from(self.channels[0])).copied()
+            }
             _ => None,
         }
     }
 
     /// The layer so many after its first, or its last, as far as the rows above `bottom`.
-    pub fn layer<'a>(self, memory: &'a AddressSpace<'a>, number: u32, bottom: u32) -> Done<Layer<'a>> {
+    pub fn layer<'a>(
+        self,
+        memory: &'a AddressSpace<'a>,
+        number: u32,
+        bottom: u32,
+    ) -> Done<Layer<'a>> {
         let texel_bytes = self.texels.bytes();
         let row = u64::from(self.size[0] * texel_bytes);
         let slice = row * u64::from(self.size[1]);
-        let layer = self.layers[0].saturating_add(number).min(self.layers[1].max(self.layers[0]));
+        let layer = self.layers[0]
+            .saturating_add(number)
+            .min(self.layers[1].max(self.layers[0]));
         let start = self.address + slice * u64::from(layer * self.samples);
         let count = slice * u64::from(self.samples - 1) + row * u64::from(bottom);
-        Ok(Layer { surface: self, bytes: memory.bytes(start, count, true)?, texel_bytes: texel_bytes as usize })
+        Ok(Layer {
+            surface: self,
+            bytes: memory.bytes(start, count, true)?,
+            texel_bytes: texel_bytes as usize,
+        })
     }
 }
 
@@ -82,14 +95,24 @@ impl Layer<'_> {
     /// Red, green, blue and alpha. Those that it lacks are 0, 0, 0 and 1.
     pub fn load(&self, pixel: [u32; 2], sample: u32) -> [u32; 4] {
         let channels = self.channels_at(self.offset(pixel, sample));
-        let one = if self.surface.texels.number.is_integer() { 1 } else { 1f32.to_bits() };
-        let component = |at: usize| channels.get(usize::from(self.surface.channels[at])).copied();
+        let one = if self.surface.texels.number.is_integer() {
+            1
+        } else {
+            1f32.to_bits()
+        };
+        let component = |at: usize| {
+            channels
+                .get(usize::from(self.surface.channels[at]))
+                .copied()
+        };
         std::array::from_fn(|at| component(at).unwrap_or(if at == 3 { one } else { 0 }))
     }
 
     /// The mean of a pixel's samples, or for integers the first.
     pub fn resolve(&self, pixel: [u32; 2]) -> [u32; 4] {
-        let Surface { texels, samples, .. } = self.surface;
+        let Surface {
+            texels, samples, ..
+        } = self.surface;
         if texels.number.is_integer() {
             return self.load(pixel, 0);
         }
@@ -104,11 +127,23 @@ impl Layer<'_> {
 
     /// A channel that holds none of them stays as it is.
     pub fn store(&self, pixel: [u32; 2], sample: u32, components: [u32; 4]) {
-        let Surface { texels, channels: places, .. } = self.surface;
+        let Surface {
+            texels,
+            channels: places,
+            ..
+        } = self.surface;
         let offset = self.offset(pixel, sample);
         let is_whole = places.iter().filter(|&&it| it != ABSENT).count() == texels.channels();
-        let mut channels = if is_whole { [0; 4] } else { self.channels_at(offset) };
-        for (place, component) in places.into_iter().zip(components).filter(|it| it.0 != ABSENT) {
+        let mut channels = if is_whole {
+            [0; 4]
+        } else {
+            self.channels_at(offset)
+        };
+        for (place, component) in places
+            .into_iter()
+            .zip(components)
+            .filter(|it| it.0 != ABSENT)
+        {
             channels[usize::from(place)] = component;
         }
         let mut bytes = [0; 16];

@@ -15,7 +15,11 @@ impl Run<'_> {
     /// Stores to where a packet's `DST_SEL` says.
     fn store(&mut self, select: u32, [low, high]: [u32; 2], values: &[u32]) -> Done {
         match select {
-            0 => self.processor.registers.run(low, values.len())?.copy_from_slice(values),
+            0 => self
+                .processor
+                .registers
+                .run(low, values.len())?
+                .copy_from_slice(values),
             1 | 2 | 5 => self.memory.write(address(low, high), values)?,
             _ => return unsupported(format!("a packet's destination {select}")),
         }
@@ -26,7 +30,11 @@ impl Run<'_> {
         let [control, low, high] = packet.fields()?;
         let values = &packet.body[3..];
         let stays = bits(control, 16, 1) != 0;
-        let values = if stays { &values[values.len().saturating_sub(1)..] } else { values };
+        let values = if stays {
+            &values[values.len().saturating_sub(1)..]
+        } else {
+            values
+        };
         self.store(bits(control, 8, 4), [low, high], values)
     }
 
@@ -40,7 +48,11 @@ impl Run<'_> {
             9 => halves(timestamp()).into(),
             select => return unsupported(format!("COPY_DATA from source {select}")),
         };
-        self.store(bits(control, 8, 4), [to_low, to_high], &values[..count as usize])
+        self.store(
+            bits(control, 8, 4),
+            [to_low, to_high],
+            &values[..count as usize],
+        )
     }
 
     /// Copies, or fills with a dword.
@@ -57,7 +69,9 @@ impl Run<'_> {
         let count = bits(command, 0, 21);
         let [from, to] = [address(low, high), address(to_low, to_high)];
         if source == GDS || bits(control, 20, 2) == GDS || bits(command, 22, 8) != 0 {
-            return unsupported("DMA with the global data share, registers, swapped bytes or a fixed address");
+            return unsupported(
+                "DMA with the global data share, registers, swapped bytes or a fixed address",
+            );
         } else if count == 0 || source != DATA && from == to {
             // That only brings it into a cache.
             return Ok(());
@@ -65,7 +79,9 @@ impl Run<'_> {
         let mut bytes = low.to_le_bytes().repeat(count.div_ceil(4) as usize);
         bytes.truncate(count as usize);
         if source != DATA {
-            self.memory.bytes(from, count.into(), false)?.load(0, &mut bytes);
+            self.memory
+                .bytes(from, count.into(), false)?
+                .load(0, &mut bytes);
         }
         self.memory.bytes(to, count.into(), true)?.store(0, &bytes);
         Ok(())
@@ -83,13 +99,25 @@ impl Run<'_> {
                 [self.processor.registers.run(low, 1)?[0]]
             };
             let order = (value & mask).cmp(&reference);
-            let holds = [true, order.is_lt(), order.is_le(), order.is_eq(), order.is_ne(), order.is_ge(), order.is_gt(), false];
+            let holds = [
+                true,
+                order.is_lt(),
+                order.is_le(),
+                order.is_eq(),
+                order.is_ne(),
+                order.is_ge(),
+                order.is_gt(),
+                false,
+            ];
             if holds[bits(control, 0, 3) as usize] {
                 return Ok(());
             } else if !is_memory {
                 return unsupported(format!("a wait for the register at {:#x}", 4 * low));
             } else if start.elapsed() > PATIENCE {
-                return invalid(format!("{:#x} never gets the value that it waits for", address(low, high)));
+                return invalid(format!(
+                    "{:#x} never gets the value that it waits for",
+                    address(low, high)
+                ));
             }
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -49,14 +49,24 @@ impl<'a> Run<'a> {
         }
         let mut dispatch = Dispatch::new(Job::new([1; 3], [1; 3]), entry, state);
         dispatch.tiles = Tiles::Flat;
-        Bound { shader: Shader { stage, hash: hasher.finish() }, dispatch, regions: self.memory.regions_from(entry) }
+        Bound {
+            shader: Shader {
+                stage,
+                hash: hasher.finish(),
+            },
+            dispatch,
+            regions: self.memory.regions_from(entry),
+        }
     }
 
     pub fn shade(&mut self, bound: &mut Bound<'_>, job: Job) -> Done<Vec<WaveOutputs>> {
         let counters = &mut self.processor.counters;
         counters.invocations[bound.shader.stage as usize] += match &job.wavefronts {
             Some(waves) => waves.iter().map(|it| u64::from(it.live.count_ones())).sum(),
-            None => job.grid.iter().fold(1u64, |items, &side| items.wrapping_mul(side.into())),
+            None => job
+                .grid
+                .iter()
+                .fold(1u64, |items, &side| items.wrapping_mul(side.into())),
         };
         bound.dispatch.job = job;
         let clock = match &mut bound.dispatch.state {
@@ -65,17 +75,36 @@ impl<'a> Run<'a> {
         };
         *clock = 4 * counters.instructions;
         let gds = Some(&self.processor.gds);
-        let lent = Attachments { regions: &bound.regions, gds, undefined: Some(&UnknownSource), ..Attachments::default() };
+        let lent = Attachments {
+            regions: &bound.regions,
+            gds,
+            undefined: Some(&UnknownSource),
+            ..Attachments::default()
+        };
         let outcome = self.host.run(bound.shader, &bound.dispatch, lent);
-        let outcome = outcome.map_err(|error| Stop::Invalid(format!("{}: {error}", bound.shader)))?;
+        let outcome =
+            outcome.map_err(|error| Stop::Invalid(format!("{}: {error}", bound.shader)))?;
         counters.instructions += outcome.instructions;
-        if outcome.status == Status::Completed { Ok(outcome.outputs) } else { Err(Stop::Shader) }
+        if outcome.status == Status::Completed {
+            Ok(outcome.outputs)
+        } else {
+            Err(Stop::Shader)
+        }
     }
 
     /// Does a dispatch or a draw, which `packets` would repeat once the registers are set.
-    pub fn work(&mut self, is_draw: bool, packets: &[u32], work: impl FnOnce(&mut Self) -> Done) -> Done {
+    pub fn work(
+        &mut self,
+        is_draw: bool,
+        packets: &[u32],
+        work: impl FnOnce(&mut Self) -> Done,
+    ) -> Done {
         let packets = || [&self.processor.packets(), packets].concat();
-        self.host.begin(&Work { is_draw, regions: self.memory.regions(), packets: &packets });
+        self.host.begin(&Work {
+            is_draw,
+            regions: self.memory.regions(),
+            packets: &packets,
+        });
         let done = work(self).map_err(|why| self.host.stop(why));
         self.host.end();
         done.map_err(|()| Stop::Shader)
@@ -98,11 +127,17 @@ impl<'a> Run<'a> {
             } else {
                 si::compute(run, [x, y, z], initiator)?
             };
-            if job.grid.contains(&0) { Ok(()) } else { run.shade(&mut bound, job).map(drop) }
+            if job.grid.contains(&0) {
+                Ok(())
+            } else {
+                run.shade(&mut bound, job).map(drop)
+            }
         })
     }
 
     fn group_counts(&self, address: u64, initiator: u32) -> Done<[u32; 4]> {
-        self.memory.read(address).map(|[x, y, z]| [x, y, z, initiator])
+        self.memory
+            .read(address)
+            .map(|[x, y, z]| [x, y, z, initiator])
     }
 }

@@ -20,7 +20,12 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     capture: Vec<usize>,
     /// Where captures go
-    #[arg(long, value_name = "DIR", default_value = "wavestep-captures", requires = "capture")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        default_value = "wavestep-captures",
+        requires = "capture"
+    )]
     out: PathBuf,
     #[command(flatten)]
     checking: Checking,
@@ -40,7 +45,10 @@ pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<u8, Error>
     use crate::cli::{json, output};
     use crate::tools::exec::{Settings, exec};
 
-    let mut options = crate::Options { timing: arguments.timing.then(Default::default), ..Default::default() };
+    let mut options = crate::Options {
+        timing: arguments.timing.then(Default::default),
+        ..Default::default()
+    };
     arguments.checking.apply(&mut options);
     let folder = |&number: &usize| (number, arguments.out.join(number.to_string()));
     let settings = Settings {
@@ -81,7 +89,10 @@ pub fn command(arguments: &Arguments, target: Option<Chip>) -> Result<u8, Error>
 #[cfg(target_os = "linux")]
 impl Arguments {
     /// A long run must not end in an output that cannot be written, or that replaces the program's input.
-    fn check_outputs<'a>(&self, mut captures: impl Iterator<Item = &'a PathBuf>) -> Result<(), Error> {
+    fn check_outputs<'a>(
+        &self,
+        mut captures: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<(), Error> {
         if let Some(folder) = captures.find(|it| it.exists()) {
             let error = Error::invalid(format!("{} exists already", folder.display()));
             return Err(error.help("remove it, or choose another folder with `--out`"));
@@ -91,7 +102,10 @@ impl Arguments {
         inputs.protect(&self.report)?;
         let lacks_folder = |it: &&PathBuf| it.parent().is_some_and(|it| !it.join(".").is_dir());
         match self.report.as_ref().filter(lacks_folder) {
-            Some(path) => Err(crate::cli::output::unwritable(path, &std::io::ErrorKind::NotFound.into())),
+            Some(path) => Err(crate::cli::output::unwritable(
+                path,
+                &std::io::ErrorKind::NotFound.into(),
+            )),
             None => Ok(()),
         }
     }

@@ -34,7 +34,10 @@ impl Shading {
     pub fn new(chip: Chip, options: &Options, trace: Option<Trace>) -> Result<Self, Error> {
         let mut device = Device::new(chip);
         configure(&mut device, options);
-        let timing = options.timing.as_ref().map(|it| it.parameters(chip).map(|all| (all, it.timeline)));
+        let timing = options
+            .timing
+            .as_ref()
+            .map(|it| it.parameters(chip).map(|all| (all, it.timeline)));
         Ok(Self {
             device,
             trace,
@@ -47,7 +50,11 @@ impl Shading {
 
     /// Moves all that has happened so far into a report.
     pub fn report(&mut self, report: &mut LaunchReport) {
-        let Shaded { instructions, findings, stages } = std::mem::take(&mut self.shaded);
+        let Shaded {
+            instructions,
+            findings,
+            stages,
+        } = std::mem::take(&mut self.shaded);
         report.instructions += instructions;
         report.findings.extend(findings.into_iter().map(|it| it.1));
         report.timing = self.timing.as_ref().map(|(parameters, _)| Timing {
@@ -68,17 +75,29 @@ impl Host for Shading {
         self.waves = [0; 3];
     }
 
-    fn run(&mut self, shader: Shader, dispatch: &Dispatch, lent: Attachments<'_>) -> Result<Outcome, emulator::Error> {
+    fn run(
+        &mut self,
+        shader: Shader,
+        dispatch: &Dispatch,
+        lent: Attachments<'_>,
+    ) -> Result<Outcome, emulator::Error> {
         let is_new = !self.timers.iter().any(|it| it.0 == shader);
         if let Some((parameters, keeps_timeline)) = self.timing.as_ref().filter(|_| is_new) {
-            self.timers.push((shader, Timer::new(parameters.clone(), *keeps_timeline)));
+            self.timers
+                .push((shader, Timer::new(parameters.clone(), *keeps_timeline)));
         }
         let timer = self.timers.iter().find(|it| it.0 == shader).map(|it| &it.1);
         let lent = Attachments { timer, ..lent };
         let waves = &mut self.waves[shader.stage as usize];
         let first_wave = *waves;
-        *waves += dispatch.job.wavefronts.as_ref().map_or(0, |it| it.len() as u64);
-        let is_followed = |it: &&Trace| shader.stage == Stage::Compute || it.follows_vertices == (shader.stage == Stage::Vertex);
+        *waves += dispatch
+            .job
+            .wavefronts
+            .as_ref()
+            .map_or(0, |it| it.len() as u64);
+        let is_followed = |it: &&Trace| {
+            shader.stage == Stage::Compute || it.follows_vertices == (shader.stage == Stage::Vertex)
+        };
         let lines = Lines::default();
         let mut outcome = match self.trace.as_ref().filter(is_followed) {
             Some(trace) => trace.run(&mut self.device, dispatch, lent, &lines, first_wave)?,
@@ -90,7 +109,12 @@ impl Host for Shading {
             found.diagnostic = found.diagnostic.note(format!("in {shader}"));
             let identity = (Some(shader), found.kind, found.pc);
             // An earlier batch may have found it.
-            if !self.shaded.findings.iter().any(|(of, it)| (*of, it.kind, it.pc) == identity) {
+            if !self
+                .shaded
+                .findings
+                .iter()
+                .any(|(of, it)| (*of, it.kind, it.pc) == identity)
+            {
                 self.shaded.findings.push((Some(shader), found));
             }
         }
@@ -101,8 +125,14 @@ impl Host for Shading {
         for (shader, timer) in self.timers.drain(..) {
             let name = ["vertex", "pixel", "kernel"][shader.stage as usize];
             match timer.finish() {
-                Ok(profile) => self.shaded.stages.push((shader, timing::Stage { name, profile })),
-                Err(error) => self.shaded.findings.push((Some(shader), Error::unsupported(error.to_string()).into())),
+                Ok(profile) => self
+                    .shaded
+                    .stages
+                    .push((shader, timing::Stage { name, profile })),
+                Err(error) => self
+                    .shaded
+                    .findings
+                    .push((Some(shader), Error::unsupported(error.to_string()).into())),
             }
         }
     }

@@ -12,12 +12,22 @@ use super::trial::Context;
 use crate::launch::Submit;
 use crate::{Chip, Error, LaunchReport, Picture};
 
-pub(super) fn judge(submit: &Submit, chip: Chip, context: Context<'_>, report: &mut LaunchReport) -> Result<(), Error> {
+pub(super) fn judge(
+    submit: &Submit,
+    chip: Chip,
+    context: Context<'_>,
+    report: &mut LaunchReport,
+) -> Result<(), Error> {
     if context.engines != Engines::Emulator {
-        return Err(Error::invalid("a driver's packets have no source to interpret").help("use `run` or `debug`"));
+        return Err(
+            Error::invalid("a driver's packets have no source to interpret")
+                .help("use `run` or `debug`"),
+        );
     }
     let specs = || submit.memory.iter().map(|it| &it.0);
-    let mut buffers = specs().map(|it| it.create()).collect::<Result<Vec<_>, _>>()?;
+    let mut buffers = specs()
+        .map(|it| it.create())
+        .collect::<Result<Vec<_>, _>>()?;
     let regions = Vec::from_iter(specs().zip(&mut buffers).map(|(spec, buffer)| Region {
         bytes: spec.size() as u32,
         writable: spec.writable,
@@ -28,8 +38,13 @@ pub(super) fn judge(submit: &Submit, chip: Chip, context: Context<'_>, report: &
     let mut processor = Processor::new(chip);
     let has_ended = processor.submit(Submission::Inline(&submit.packets), &regions, &mut shading);
     shading.report(report);
-    let picture = processor.picture(&regions).map(|(size, colors)| Picture { size, pixels: bytemuck::cast_vec(colors) });
-    report.pictures.extend(picture.map(|it| ("color0".into(), it)));
+    let picture = processor.picture(&regions).map(|(size, colors)| Picture {
+        size,
+        pixels: bytemuck::cast_vec(colors),
+    });
+    report
+        .pictures
+        .extend(picture.map(|it| ("color0".into(), it)));
     for (number, ((spec, expectation), buffer)) in submit.memory.iter().zip(buffers).enumerate() {
         if let Some(expectation) = expectation.as_ref().filter(|_| has_ended) {
             let (compared, finding) = check_expectation(spec, expectation, &buffer)?;

@@ -250,7 +250,8 @@ impl LaunchFile {
 
     fn from_table(source: &Arc<Source>, root: &Table<'_>) -> Result<Self, Error> {
         let keys = [
-            "program", "words", "options", "target", "backend", "buffers", "launch", "draw", "submit",
+            "program", "words", "options", "target", "backend", "buffers", "launch", "draw",
+            "submit",
         ];
         root.allow("a launch file", &keys)?;
 

@@ -23,15 +23,24 @@ impl Submit {
         let mut memory = Vec::new();
         for node in table.optional("memory", Node::list)?.unwrap_or_default() {
             let entry = node.table()?;
-            entry.allow("a buffer of a submission", &[&BufferSpec::KEYS[..], &Expectation::KEYS].concat())?;
+            entry.allow(
+                "a buffer of a submission",
+                &[&BufferSpec::KEYS[..], &Expectation::KEYS].concat(),
+            )?;
             entry.require("address")?;
             if let Some(name) = entry.get("name") {
-                return Err(name.error("a submission's buffers do not outlive it, so they have no names"));
+                return Err(
+                    name.error("a submission's buffers do not outlive it, so they have no names")
+                );
             }
             let buffer = buffers.define(&entry, &format!("buffer {}", memory.len()))?;
             let expectation = Expectation::read(&entry, &buffer, buffers.files)?;
             memory.push((buffer, expectation));
         }
-        Ok(Self { packets: read_words(table.require("packets")?)?, memory, bindings: Bindings::default() })
+        Ok(Self {
+            packets: read_words(table.require("packets")?)?,
+            memory,
+            bindings: Bindings::default(),
+        })
     }
 }

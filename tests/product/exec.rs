@@ -24,12 +24,17 @@ const ADD: &str = "
     s_endpgm";
 
 fn packet(opcode: u32, body: &[u32]) -> Vec<u32> {
-    [&[3 << 30 | (body.len() as u32 - 1) << 16 | opcode << 8], body].concat()
+    [
+        &[3 << 30 | (body.len() as u32 - 1) << 16 | opcode << 8],
+        body,
+    ]
+    .concat()
 }
 
 /// Groups 1 to 3 of one work-item each, with a descriptor of the results.
 fn dispatch() -> Vec<u32> {
-    let set = |address: u32, values: &[u32]| packet(0x76, &[&[(address - 0xb000) / 4], values].concat());
+    let set =
+        |address: u32, values: &[u32]| packet(0x76, &[&[(address - 0xb000) / 4], values].concat());
     [
         set(0xb810, &[1, 0, 0, 1, 1, 1]),
         set(0xb830, &[CODE >> 8, 0]),
@@ -58,10 +63,16 @@ fn driver(packets: &[u32], code: &str) -> Folder {
 #[test]
 fn each_client_of_each_process_has_memory_of_its_own() {
     let folder = driver(&dispatch(), ADD);
-    let run = folder.wavestep("exec --report r.json -- ./client image all").exits(3);
-    assert_eq!(run.stdout, "0 0: 0 16 18 20\n".repeat(4) + "bad calls: 14 22\n");
+    let run = folder
+        .wavestep("exec --report r.json -- ./client image all")
+        .exits(3);
+    assert_eq!(
+        run.stdout,
+        "0 0: 0 16 18 20\n".repeat(4) + "bad calls: 14 22\n"
+    );
     run.says("does not support amdgpu's ioctl 0x3f");
-    let report: serde_json::Value = serde_json::from_slice(&fs::read(folder.path("r.json")).unwrap()).unwrap();
+    let report: serde_json::Value =
+        serde_json::from_slice(&fs::read(folder.path("r.json")).unwrap()).unwrap();
     assert_eq!(report["status"], "unsupported");
     assert_eq!(report["launches"].as_array().unwrap().len(), 8);
     assert_eq!(report["launches"][7]["name"], "dispatch 7");
@@ -72,24 +83,59 @@ fn each_client_of_each_process_has_memory_of_its_own() {
 fn the_status_is_the_programs_unless_that_hides_a_finding() {
     let folder = driver(&dispatch(), &ADD.replace("s_waitcnt vmcnt(0)", ""));
     let run = folder.wavestep("exec -- ./client image").exits(1);
-    assert_eq!(run.stderr.matches("error[missing-wait]").count(), 1, "{run}");
-    run.says("at 0x10 reads v2").says("in compute shader ").says("in dispatch 0");
+    assert_eq!(
+        run.stderr.matches("error[missing-wait]").count(),
+        1,
+        "{run}"
+    );
+    run.says("at 0x10 reads v2")
+        .says("in compute shader ")
+        .says("in dispatch 0");
     for (script, status) in [("./client image; exit 5", 5), ("kill $$", 143), ("true", 0)] {
-        folder.write("script", script).wavestep("exec sh script").exits(status);
+        folder
+            .write("script", script)
+            .wavestep("exec sh script")
+            .exits(status);
     }
-    folder.wavestep("exec ./missing").exits(2).says("cannot run ./missing");
-    folder.wavestep("exec --report image ./client image").exits(2).says("is an input");
+    folder
+        .wavestep("exec ./missing")
+        .exits(2)
+        .says("cannot run ./missing");
+    folder
+        .wavestep("exec --report image ./client image")
+        .exits(2)
+        .says("is an input");
 }
 
 #[test]
 fn what_cannot_go_on_loses_the_device_and_says_why() {
     let cases = [
-        (dispatch(), "again: s_branch again", 1, "error[budget-exceeded]"),
+        (
+            dispatch(),
+            "again: s_branch again",
+            1,
+            "error[budget-exceeded]",
+        ),
         (packet(0x1e, &[0; 8]), ADD, 3, "the packet with opcode 0x1e"),
-        (packet(0x37, &[5 << 8, 0x1000, 0, 1]), ADD, 1, "in WRITE_DATA, it writes 4 bytes at 0x1000"),
-        (packet(0x3f, &[PACKETS, 0, 1 << 20 | 4]), ADD, 1, "indirect buffers are chained"),
+        (
+            packet(0x37, &[5 << 8, 0x1000, 0, 1]),
+            ADD,
+            1,
+            "in WRITE_DATA, it writes 4 bytes at 0x1000",
+        ),
+        (
+            packet(0x3f, &[PACKETS, 0, 1 << 20 | 4]),
+            ADD,
+            1,
+            "indirect buffers are chained",
+        ),
         (packet(0x3f, &[PACKETS, 0, 4]), ADD, 1, "nest only two deep"),
-        ([packet(0x69, &[0x2d5, 1 << 5]), packet(0x2d, &[3, 2])].concat(), ADD, 3, "a geometry shader (VGT_SHADER_STAGES_EN.GS_EN"),
+        (
+            [packet(0x69, &[0x2d5, 1 << 5]), packet(0x2d, &[3, 2])].concat(),
+            ADD,
+            3,
+            "a geometry shader (VGT_SHADER_STAGES_EN.GS_EN",
+        ),
     ];
     let folder = driver(&[], ADD);
     for (packets, code, status, message) in cases {
@@ -102,16 +148,36 @@ fn what_cannot_go_on_loses_the_device_and_says_why() {
 #[test]
 fn a_capture_replays_with_no_driver() {
     let folder = driver(&dispatch(), ADD);
-    folder.wavestep("exec --timing --capture 1 --out saved ./client image").exits(0).says("2  compute shader");
-    folder.wavestep("exec --capture 1 --out saved ./client image").exits(2).says("exists already");
-    folder.wavestep("exec --capture 2 ./client image").exits(2).says("has made only 2");
+    folder
+        .wavestep("exec --timing --capture 1 --out saved ./client image")
+        .exits(0)
+        .says("2  compute shader");
+    folder
+        .wavestep("exec --capture 1 --out saved ./client image")
+        .exits(2)
+        .says("exists already");
+    folder
+        .wavestep("exec --capture 2 ./client image")
+        .exits(2)
+        .says("has made only 2");
 
-    folder.wavestep("run saved/1/launch.toml --out out").exits(0).prints("dispatch 1: passed (24 instructions)");
+    folder
+        .wavestep("run saved/1/launch.toml --out out")
+        .exits(0)
+        .prints("dispatch 1: passed (24 instructions)");
     let memory = fs::read(folder.path("out/0/arg0.npy")).unwrap();
-    assert_eq!(memory[memory.len() - 0x1000..][..16], *bytemuck::bytes_of(&[0u32, 16, 18, 20]));
+    assert_eq!(
+        memory[memory.len() - 0x1000..][..16],
+        *bytemuck::bytes_of(&[0u32, 16, 18, 20])
+    );
     let mut debug = folder.wavestep_command("debug saved/1/launch.toml --wave 1 --batch");
-    Run::of(debug.args(["--ex", "step 4", "--ex", "print/u v2 0"])).exits(0).prints("9");
-    folder.wavestep("diff saved/1/launch.toml").exits(2).says("no source");
+    Run::of(debug.args(["--ex", "step 4", "--ex", "print/u v2 0"]))
+        .exits(0)
+        .prints("9");
+    folder
+        .wavestep("diff saved/1/launch.toml")
+        .exits(2)
+        .says("no source");
 }
 
 #[test]
@@ -134,10 +200,18 @@ fn packets_move_data_and_obey_conditions() {
         predicated,
     ];
     let words = Vec::from_iter(packets.concat().iter().map(u32::to_string)).join(", ");
-    let memory = format!("address = {RESULTS}, type = \"u32\", count = 4, expect = [0x1234, 0x05120505, 8, 0]");
+    let memory = format!(
+        "address = {RESULTS}, type = \"u32\", count = 4, expect = [0x1234, 0x05120505, 8, 0]"
+    );
     let folder = Folder::new();
-    folder.write("l.toml", format!("[[submit]]\npackets = [{words}]\nmemory = [{{ {memory} }}]\n"));
-    folder.wavestep("run l.toml").exits(0).prints("4 values compared");
+    folder.write(
+        "l.toml",
+        format!("[[submit]]\npackets = [{words}]\nmemory = [{{ {memory} }}]\n"),
+    );
+    folder
+        .wavestep("run l.toml")
+        .exits(0)
+        .prints("4 values compared");
 }
 
 /// A rectangle in window coordinates, whose pixels take a flat parameter, into a target of 8 × 8 in BGRA.
@@ -162,15 +236,25 @@ fn draw() -> (Vec<u32>, Vec<u32>) {
     code.resize(64, 0);
     code.extend(assemble(pixel, Chip::Tahiti).unwrap());
     let context = [
-        (0x286cc, 2), (0x286d0, 2), (0x286d8, 1), (0x28714, 9), (0x28808, 0xcc << 16 | 1 << 4), (0x28810, 1 << 16),
-        (0x28be4, 1), (0x28c60, RESULTS >> 8), (0x28c70, 1 << 11 | 10 << 2), (0x28c74, 8),
+        (0x286cc, 2),
+        (0x286d0, 2),
+        (0x286d8, 1),
+        (0x28714, 9),
+        (0x28808, 0xcc << 16 | 1 << 4),
+        (0x28810, 1 << 16),
+        (0x28be4, 1),
+        (0x28c60, RESULTS >> 8),
+        (0x28c70, 1 << 11 | 10 << 2),
+        (0x28c74, 8),
     ];
     let packets = [
         packet(0x12, &[0]),
         packet(0x68, &[0x256, 17]),
         packet(0x76, &[0x48, CODE >> 8]),
         packet(0x76, &[0x08, (CODE >> 8) + 1]),
-        context.map(|(address, value): (u32, u32)| packet(0x69, &[(address - 0x28000) / 4, value])).concat(),
+        context
+            .map(|(address, value): (u32, u32)| packet(0x69, &[(address - 0x28000) / 4, value]))
+            .concat(),
         packet(0x2d, &[3, 2]),
     ];
     (packets.concat(), code)
@@ -190,7 +274,10 @@ fn registers_make_a_draw() {
     let (packets, code) = draw();
     let folder = Folder::new();
     folder.write("l.toml", draw_file(&packets, &code));
-    folder.wavestep("run l.toml --out out").exits(0).prints("64 values compared");
+    folder
+        .wavestep("run l.toml --out out")
+        .exits(0)
+        .prints("64 values compared");
     assert!(folder.path("out/0/color0.png").exists());
 }
 

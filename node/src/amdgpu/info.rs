@@ -35,7 +35,11 @@ impl Call<'_> {
         let [first, second, ..] = query.arguments;
         let words = |values: &[u32]| cast_slice(values).to_vec();
         let longs = |values: &[u64]| cast_slice(values).to_vec();
-        let version = if self.server.board.chip.generation() == Generation::Gfx6 { 6 } else { 7 };
+        let version = if self.server.board.chip.generation() == Generation::Gfx6 {
+            6
+        } else {
+            7
+        };
         let mut answer: Vec<u8> = match query.kind {
             // ACCEL_WORKING
             0x00 => words(&[1]),

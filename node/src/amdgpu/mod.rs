@@ -64,7 +64,10 @@ impl Call<'_> {
     fn buffer_operation(&mut self) -> Answer {
         const GET_CREATE_INFO: u32 = 0;
         let asked: Operation = self.caller.argument()?;
-        let create = self.buffer(asked.handle)?.note(GEM_CREATE).unwrap_or_default();
+        let create = self
+            .buffer(asked.handle)?
+            .note(GEM_CREATE)
+            .unwrap_or_default();
         if asked.operation == GET_CREATE_INFO {
             self.caller.write(asked.value, &create)?;
         }
@@ -79,7 +82,9 @@ impl Call<'_> {
             buffer.set_note(GEM_METADATA, bytes_of(&asked.data));
             return Ok(());
         }
-        let data = buffer.note(GEM_METADATA).map_or([0; _], |it| pod_read_unaligned(&it));
+        let data = buffer
+            .note(GEM_METADATA)
+            .map_or([0; _], |it| pod_read_unaligned(&it));
         self.caller.reply(Metadata { data, ..asked })
     }
 
@@ -88,10 +93,23 @@ impl Call<'_> {
         const UNMAP: u32 = 2;
         const WRITABLE: u32 = 1 << 2;
         const SPARSE: u32 = 1 << 4;
-        let Map { handle, operation, flags, address, offset, bytes, .. } = self.caller.argument()?;
+        let Map {
+            handle,
+            operation,
+            flags,
+            address,
+            offset,
+            bytes,
+            ..
+        } = self.caller.argument()?;
         match operation {
             MAP if flags & SPARSE == 0 => {
-                let mapping = Mapping { buffer: self.buffer(handle)?, offset, bytes, writable: flags & WRITABLE != 0 };
+                let mapping = Mapping {
+                    buffer: self.buffer(handle)?,
+                    offset,
+                    bytes,
+                    writable: flags & WRITABLE != 0,
+                };
                 self.objects().mappings.map(address, mapping)
             }
             UNMAP => self.objects().mappings.unmap(address),

@@ -29,7 +29,9 @@ struct Contents {
 }
 
 fn items<T: Pod>(dwords: &[u32]) -> impl Iterator<Item = T> {
-    cast_slice::<_, u8>(dwords).chunks_exact(size_of::<T>()).map(pod_read_unaligned)
+    cast_slice::<_, u8>(dwords)
+        .chunks_exact(size_of::<T>())
+        .map(pod_read_unaligned)
 }
 
 impl Call<'_> {
@@ -47,14 +49,28 @@ impl Call<'_> {
             match chunk.kind {
                 1 => contents.buffers.extend(items::<IndirectBuffer>(&data)),
                 2 => contents.fences.extend(items::<UserFence>(&data)),
-                5 => contents.signals.extend(data.iter().map(|&handle| SyncPoint { handle, flags: 0, point: 0 })),
+                5 => contents
+                    .signals
+                    .extend(data.iter().map(|&handle| SyncPoint {
+                        handle,
+                        flags: 0,
+                        point: 0,
+                    })),
                 9 => contents.signals.extend(items::<SyncPoint>(&data)),
                 kind => return unsupported(format!("chunk {kind} of AMDGPU_CS")),
             }
         }
-        if contents.buffers.iter().any(|it| !RINGS.contains(&it.engine)) {
+        if contents
+            .buffers
+            .iter()
+            .any(|it| !RINGS.contains(&it.engine))
+        {
             return Err(Errno::INVAL.into());
-        } else if contents.buffers.iter().any(|it| it.flags & CONSTANT_ENGINE != 0) {
+        } else if contents
+            .buffers
+            .iter()
+            .any(|it| it.flags & CONSTANT_ENGINE != 0)
+        {
             return unsupported("the constant engine");
         }
         Ok(contents)
@@ -66,7 +82,10 @@ impl Call<'_> {
         let mappings = self.objects().mappings.clone();
         self.with_engine(|engine| {
             contents.buffers.iter().all(|it| {
-                let submission = Submission::Indirect { address: it.address, dwords: it.bytes / 4 };
+                let submission = Submission::Indirect {
+                    address: it.address,
+                    dwords: it.bytes / 4,
+                };
                 engine.run(it.engine, &mappings, submission)
             })
         })?;
@@ -77,13 +96,18 @@ impl Call<'_> {
         };
         for fence in contents.fences {
             let buffer = self.buffer(fence.handle)?;
-            let words = buffer.words().get(fence.offset as usize / 4..).and_then(<[_]>::first_chunk);
+            let words = buffer
+                .words()
+                .get(fence.offset as usize / 4..)
+                .and_then(<[_]>::first_chunk);
             let [low, high] = words.ok_or(Errno::INVAL)?;
             high.store((number >> 32) as u32, Release);
             low.store(number as u32, Release);
         }
         for signal in contents.signals {
-            self.server.signals.signal(&*self.sync_object(signal.handle)?, signal.point);
+            self.server
+                .signals
+                .signal(&*self.sync_object(signal.handle)?, signal.point);
         }
         self.caller.reply(number)
     }

@@ -37,7 +37,10 @@ impl Call<'_> {
             // GEM_MMAP
             0x1e => {
                 let map: Map = self.caller.argument()?;
-                self.caller.reply(Map { address: self.buffer(map.handle)?.offset(), ..map })
+                self.caller.reply(Map {
+                    address: self.buffer(map.handle)?.offset(),
+                    ..map
+                })
             }
             // GEM_SET_DOMAIN and GEM_WAIT_IDLE only wait, and no buffer is ever busy.
             0x23 | 0x24 => {
@@ -48,7 +51,8 @@ impl Call<'_> {
             0x27 => self.radeon_info(),
             GEM_SET_TILING => {
                 let [handle, flags, pitch] = self.caller.argument::<[u32; 3]>()?;
-                self.buffer(handle)?.set_note(GEM_SET_TILING, bytes_of(&[flags, pitch]));
+                self.buffer(handle)?
+                    .set_note(GEM_SET_TILING, bytes_of(&[flags, pitch]));
                 Ok(())
             }
             // GEM_GET_TILING
@@ -67,7 +71,8 @@ impl Call<'_> {
             // GEM_OP. Where a buffer prefers to be changes nothing here.
             0x2c => {
                 let [handle, operation] = self.caller.argument::<[u32; 2]>()?;
-                self.caller.reply([handle, operation, self.domain(handle)?, 0])
+                self.caller
+                    .reply([handle, operation, self.domain(handle)?, 0])
             }
             // GEM_USERPTR. A driver asks with no memory to learn whether the kernel has it.
             0x2d if self.caller.argument::<[u64; 2]>()? == [0; 2] => Err(Errno::INVAL.into()),
@@ -77,7 +82,10 @@ impl Call<'_> {
     }
 
     fn domain(&self, handle: u32) -> Answer<u32> {
-        Ok(self.buffer(handle)?.note(GEM_CREATE).map_or(0, |it| pod_read_unaligned(&it)))
+        Ok(self
+            .buffer(handle)?
+            .note(GEM_CREATE)
+            .map_or(0, |it| pod_read_unaligned(&it)))
     }
 
     /// The chip has one shader engine and one render backend, whatever the real one has. An unknown

@@ -29,32 +29,33 @@ const LATE: &[Generation] = &[Evergreen, Cayman];
 
 /// The registers that hold bases: the first, how many there are, the bytes between them, and who has them.
 const BASES: &[(u32, u32, u32, &[Generation])] = &[
-    (0x85f8, 1, 4, ALL),       // CP_COHER_BASE
-    (0x8c40, 6, 8, ALL),       // SQ_*_RING_BASE
-    (0x8c70, 2, 8, EARLY),     // SQ_FBUF_RING_BASE and SQ_REDUC_RING_BASE
-    (0x8e10, 2, 8, LATE),      // SQ_LSTMP_RING_BASE and SQ_HSTMP_RING_BASE
-    (0x9010, 1, 4, ALL),       // SX_MEMORY_EXPORT_BASE
-    (0x2800c, 1, 4, EARLY),    // DB_DEPTH_BASE
-    (0x28014, 1, 4, ALL),      // DB_HTILE_DATA_BASE
-    (0x28040, 8, 4, EARLY),    // CB_COLORn_BASE
-    (0x28048, 4, 4, LATE),     // DB_Z_READ_BASE to DB_STENCIL_WRITE_BASE
-    (0x280c0, 16, 4, EARLY),   // CB_COLORn_TILE and CB_COLORn_FRAG
-    (0x28840, 1, 4, ALL),      // SQ_PGM_START_PS
-    (0x28858, 4, 20, EARLY),   // SQ_PGM_START_VS, GS, ES and FS
-    (0x2885c, 4, 24, LATE),    // The same
-    (0x288b8, 2, 24, LATE),    // SQ_PGM_START_HS and LS
-    (0x28940, 48, 4, ALL),     // SQ_ALU_CONST_CACHE_PS, VS and GS
-    (0x28ad8, 4, 16, ALL),     // VGT_STRMOUT_BUFFER_BASE_n
-    (0x28b9c, 12, 4, LATE),    // CB_IMMEDn_BASE
-    (0x28c60, 8, 0x3c, LATE),  // CB_COLORn_BASE
-    (0x28c7c, 8, 0x3c, LATE),  // CB_COLORn_CMASK
-    (0x28c84, 8, 0x3c, LATE),  // CB_COLORn_FMASK
-    (0x28e40, 4, 0x1c, LATE),  // CB_COLOR8_BASE on
-    (0x28f00, 32, 4, LATE),    // SQ_ALU_CONST_CACHE_HS and LS
+    (0x85f8, 1, 4, ALL),      // CP_COHER_BASE
+    (0x8c40, 6, 8, ALL),      // SQ_*_RING_BASE
+    (0x8c70, 2, 8, EARLY),    // SQ_FBUF_RING_BASE and SQ_REDUC_RING_BASE
+    (0x8e10, 2, 8, LATE),     // SQ_LSTMP_RING_BASE and SQ_HSTMP_RING_BASE
+    (0x9010, 1, 4, ALL),      // SX_MEMORY_EXPORT_BASE
+    (0x2800c, 1, 4, EARLY),   // DB_DEPTH_BASE
+    (0x28014, 1, 4, ALL),     // DB_HTILE_DATA_BASE
+    (0x28040, 8, 4, EARLY),   // CB_COLORn_BASE
+    (0x28048, 4, 4, LATE),    // DB_Z_READ_BASE to DB_STENCIL_WRITE_BASE
+    (0x280c0, 16, 4, EARLY),  // CB_COLORn_TILE and CB_COLORn_FRAG
+    (0x28840, 1, 4, ALL),     // SQ_PGM_START_PS
+    (0x28858, 4, 20, EARLY),  // SQ_PGM_START_VS, GS, ES and FS
+    (0x2885c, 4, 24, LATE),   // The same
+    (0x288b8, 2, 24, LATE),   // SQ_PGM_START_HS and LS
+    (0x28940, 48, 4, ALL),    // SQ_ALU_CONST_CACHE_PS, VS and GS
+    (0x28ad8, 4, 16, ALL),    // VGT_STRMOUT_BUFFER_BASE_n
+    (0x28b9c, 12, 4, LATE),   // CB_IMMEDn_BASE
+    (0x28c60, 8, 0x3c, LATE), // CB_COLORn_BASE
+    (0x28c7c, 8, 0x3c, LATE), // CB_COLORn_CMASK
+    (0x28c84, 8, 0x3c, LATE), // CB_COLORn_FMASK
+    (0x28e40, 4, 0x1c, LATE), // CB_COLOR8_BASE on
+    (0x28f00, 32, 4, LATE),   // SQ_ALU_CONST_CACHE_HS and LS
 ];
 
 /// `CB_COLORn_ATTRIB`, likewise. It would take the buffer's tile mode.
-const ATTRIBUTES: &[(u32, u32, u32, &[Generation])] = &[(0x28c74, 8, 0x3c, LATE), (0x28e54, 4, 0x1c, LATE)];
+const ATTRIBUTES: &[(u32, u32, u32, &[Generation])] =
+    &[(0x28c74, 8, 0x3c, LATE), (0x28e54, 4, 0x1c, LATE)];
 
 /// For a packet that sets registers, whose offset counts from `start`.
 fn of_registers(start: u32, body: &[u32], generation: Generation) -> Vec<Patch> {
@@ -62,7 +63,9 @@ fn of_registers(start: u32, body: &[u32], generation: Generation) -> Vec<Patch> 
         let address = start + 4 * ((body[0] & 0xffff) + at as u32 - 1);
         let has_it = |&(first, count, step, generations): &(u32, u32, u32, &[Generation])| {
             let offset = address.wrapping_sub(first);
-            offset < count * step && offset.is_multiple_of(step) && generations.contains(&generation)
+            offset < count * step
+                && offset.is_multiple_of(step)
+                && generations.contains(&generation)
         };
         let base = BASES.iter().any(has_it).then_some(Patch::Base(at));
         base.or_else(|| ATTRIBUTES.iter().any(has_it).then_some(Patch::Nothing))
@@ -91,7 +94,12 @@ fn of_resources(body: &[u32], generation: Generation) -> Vec<Patch> {
 
 fn of_packet(opcode: u8, body: &[u32], generation: Generation) -> Vec<Patch> {
     let has = |at: usize, mask: u32, value: u32| body.get(at).is_some_and(|it| it & mask == value);
-    let addresses = |all: &[(usize, bool)]| all.iter().filter(|it| it.1).map(|it| Patch::Address(it.0, it.0 + 1)).collect();
+    let addresses = |all: &[(usize, bool)]| {
+        all.iter()
+            .filter(|it| it.1)
+            .map(|it| Patch::Address(it.0, it.0 + 1))
+            .collect()
+    };
     match opcode {
         // SET_BASE, DRAW_INDEX_2, EVENT_WRITE_EOP and EVENT_WRITE_EOS
         0x11 | 0x27 | 0x47 | 0x48 => addresses(&[(1, true)]),
@@ -106,7 +114,10 @@ fn of_packet(opcode: u8, body: &[u32], generation: Generation) -> Vec<Patch> {
         // WAIT_REG_MEM, for memory
         0x3c => addresses(&[(1, has(0, 0x10, 0x10))]),
         // CP_DMA, from memory and to it
-        0x41 => addresses(&[(0, has(1, 3 << 29, 0) && has(4, 1 << 26, 0)), (2, has(1, 3 << 20, 0) && has(4, 1 << 27, 0))]),
+        0x41 => addresses(&[
+            (0, has(1, 3 << 29, 0) && has(4, 1 << 26, 0)),
+            (2, has(1, 3 << 20, 0) && has(4, 1 << 27, 0)),
+        ]),
         // SURFACE_SYNC, unless it is for all memory
         0x43 if !(has(1, u32::MAX, u32::MAX) && has(2, u32::MAX, 0)) => vec![Patch::Base(2)],
         // EVENT_WRITE
@@ -131,28 +142,44 @@ impl Patch {
                 body[low] = sum as u32;
                 body[high] = body[high] & !0xff | (sum >> 32) as u32 & 0xff;
             }
-            Self::Base(at) if at < body.len() => body[at] = body[at].wrapping_add((address >> 8) as u32),
+            Self::Base(at) if at < body.len() => {
+                body[at] = body[at].wrapping_add((address >> 8) as u32)
+            }
             _ => {}
         }
     }
 }
 
 /// `addresses` has one for each entry in the list of buffers.
-pub(super) fn relocate(mut packets: &mut [u32], addresses: &[u64], generation: Generation) -> Answer {
+pub(super) fn relocate(
+    mut packets: &mut [u32],
+    addresses: &[u64],
+    generation: Generation,
+) -> Answer {
     while let Some(&mut header) = packets.split_off_first_mut() {
         if header >> 30 == 2 {
             continue;
         }
         // The command processor stops where this does, and says why.
-        let Some(body) = packets.split_off_mut(..(header >> 16 & 0x3fff) as usize + 1).filter(|_| header >> 30 == 3) else {
+        let Some(body) = packets
+            .split_off_mut(..(header >> 16 & 0x3fff) as usize + 1)
+            .filter(|_| header >> 30 == 3)
+        else {
             break;
         };
         let opcode = (header >> 8) as u8;
-        let nops = packets.as_chunks().0.iter().take_while(|[header, _]| header & !0xff == NOP);
+        let nops = packets
+            .as_chunks()
+            .0
+            .iter()
+            .take_while(|[header, _]| header & !0xff == NOP);
         let mut named = nops.map(|&[_, entry]| addresses.get(entry as usize / ENTRY_DWORDS));
         for patch in of_packet(opcode, body, generation) {
             let Some(Some(&address)) = named.next() else {
-                return unsupported(format!("the packet with opcode {opcode:#04x} and first dword {:#x}, with no buffer named for it", body[0]));
+                return unsupported(format!(
+                    "the packet with opcode {opcode:#04x} and first dword {:#x}, with no buffer named for it",
+                    body[0]
+                ));
             };
             patch.apply(body, address);
         }

@@ -33,7 +33,9 @@ impl Call<'_> {
         }
         let [flags, ring] = [0, 1].map(|at| options.get(at).copied().unwrap_or(0));
         if !RINGS.contains(&ring) {
-            return unsupported(format!("ring {ring} of RADEON_CS, which is for DMA or video"));
+            return unsupported(format!(
+                "ring {ring} of RADEON_CS, which is for DMA or video"
+            ));
         } else if flags & USE_VM != 0 {
             return Err(Errno::INVAL.into());
         } else if flags & KEEP_TILING_FLAGS == 0 {
@@ -45,11 +47,23 @@ impl Call<'_> {
             let buffer = self.buffer(entry[0])?;
             let address = buffer.offset();
             if !addresses.contains(&address) {
-                mappings.map(address, Mapping { offset: 0, bytes: buffer.bytes, writable: true, buffer })?;
+                mappings.map(
+                    address,
+                    Mapping {
+                        offset: 0,
+                        bytes: buffer.bytes,
+                        writable: true,
+                        buffer,
+                    },
+                )?;
             }
             addresses.push(address);
         }
-        relocate(&mut packets, &addresses, self.server.board.chip.generation())?;
+        relocate(
+            &mut packets,
+            &addresses,
+            self.server.board.chip.generation(),
+        )?;
         self.with_engine(|engine| engine.run(0, &mappings, Submission::Inline(&packets)))
     }
 }

@@ -25,7 +25,9 @@ pub(crate) struct IndexBuffer {
 impl IndexBuffer {
     pub fn set(&mut self, packet: Packet<'_>) -> Done {
         match packet.opcode {
-            Opcode::INDEX_BASE => self.address = packet.fields().map(|[low, high]| address(low, high))?,
+            Opcode::INDEX_BASE => {
+                self.address = packet.fields().map(|[low, high]| address(low, high))?
+            }
             Opcode::INDEX_BUFFER_SIZE => [self.count] = packet.fields()?,
             _ => [self.kind] = packet.fields()?,
         }
@@ -39,7 +41,11 @@ impl IndexBuffer {
     /// What is left after so many.
     fn after(self, first: u32) -> Self {
         let address = self.address + u64::from(first) * u64::from(self.index_bytes());
-        Self { address, count: self.count.saturating_sub(first), ..self }
+        Self {
+            address,
+            count: self.count.saturating_sub(first),
+            ..self
+        }
     }
 }
 
@@ -57,19 +63,46 @@ impl Run<'_> {
         match packet.opcode {
             Opcode::DRAW_INDEX_2 => {
                 let [most, low, high, count] = packet.fields()?;
-                self.draw_counted(Some(IndexBuffer { address: address(low, high), count: most, ..indices }), count)
+                self.draw_counted(
+                    Some(IndexBuffer {
+                        address: address(low, high),
+                        count: most,
+                        ..indices
+                    }),
+                    count,
+                )
             }
             Opcode::DRAW_INDEX => {
                 let [low, high, count] = packet.fields()?;
-                self.draw_counted(Some(IndexBuffer { address: address(low, high), count, ..indices }), count)
+                self.draw_counted(
+                    Some(IndexBuffer {
+                        address: address(low, high),
+                        count,
+                        ..indices
+                    }),
+                    count,
+                )
             }
             Opcode::DRAW_INDEX_OFFSET_2 => {
                 let [most, first, count] = packet.fields()?;
-                self.draw_counted(Some(IndexBuffer { count: most, ..indices }.after(first)), count)
+                self.draw_counted(
+                    Some(
+                        IndexBuffer {
+                            count: most,
+                            ..indices
+                        }
+                        .after(first),
+                    ),
+                    count,
+                )
             }
             _ => {
                 let [count, initiator] = packet.fields()?;
-                let count = if initiator & USE_OPAQUE == 0 { count } else { self.streamed_vertices() };
+                let count = if initiator & USE_OPAQUE == 0 {
+                    count
+                } else {
+                    self.streamed_vertices()
+                };
                 self.draw_counted(None, count)
             }
         }
@@ -95,8 +128,11 @@ impl Run<'_> {
     /// How many an earlier draw has streamed out.
     fn streamed_vertices(&self) -> u32 {
         let get = |register| self.registers().get(register);
-        let bytes = get(VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE).saturating_sub(get(VGT_STRMOUT_DRAW_OPAQUE_OFFSET));
-        (bytes / 4).checked_div(get(VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE)).unwrap_or(0)
+        let bytes = get(VGT_STRMOUT_DRAW_OPAQUE_BUFFER_FILLED_SIZE)
+            .saturating_sub(get(VGT_STRMOUT_DRAW_OPAQUE_OFFSET));
+        (bytes / 4)
+            .checked_div(get(VGT_STRMOUT_DRAW_OPAQUE_VERTEX_STRIDE))
+            .unwrap_or(0)
     }
 
     /// Each draw's base vertex, first instance and number go to the user SGPRs that the packet names.
@@ -104,9 +140,16 @@ impl Run<'_> {
     pub fn draw_indirect(&mut self, packet: Packet<'_>) -> Done {
         use Opcode::*;
         let is_r600 = self.processor.chip.is_r600_family();
-        let [offset, vertex_at, instance_at] = if is_r600 { [packet.body[0], 0, 0] } else { packet.fields()? };
+        let [offset, vertex_at, instance_at] = if is_r600 {
+            [packet.body[0], 0, 0]
+        } else {
+            packet.fields()?
+        };
         let [mut control, mut draws, mut stride] = [0, 1, 0];
-        if matches!(packet.opcode, DRAW_INDIRECT_MULTI | DRAW_INDEX_INDIRECT_MULTI) {
+        if matches!(
+            packet.opcode,
+            DRAW_INDIRECT_MULTI | DRAW_INDEX_INDIRECT_MULTI
+        ) {
             let [low, high];
             [_, _, _, control, draws, low, high, stride] = packet.fields()?;
             if bits(control, 30, 1) != 0 {
@@ -114,22 +157,43 @@ impl Run<'_> {
             }
         }
         for number in 0..draws {
-            let arguments = self.processor.indirect_base + u64::from(offset) + u64::from(number) * u64::from(stride);
+            let arguments = self.processor.indirect_base
+                + u64::from(offset)
+                + u64::from(number) * u64::from(stride);
             let [count, instances, first, fourth] = self.memory.read(arguments)?;
-            let is_indexed = matches!(packet.opcode, DRAW_INDEX_INDIRECT | DRAW_INDEX_INDIRECT_MULTI);
-            let [base_vertex, first_instance] = if is_indexed { self.memory.read(arguments + 12)? } else { [first, fourth] };
+            let is_indexed = matches!(
+                packet.opcode,
+                DRAW_INDEX_INDIRECT | DRAW_INDEX_INDIRECT_MULTI
+            );
+            let [base_vertex, first_instance] = if is_indexed {
+                self.memory.read(arguments + 12)?
+            } else {
+                [first, fourth]
+            };
             let numbered = (bits(control, 31, 1) != 0).then_some((control, number));
             if is_r600 {
-                self.processor.registers.set(r600::SQ_VTX_BASE_VTX_LOC, base_vertex);
-                self.processor.registers.set(r600::SQ_VTX_START_INST_LOC, first_instance);
+                self.processor
+                    .registers
+                    .set(r600::SQ_VTX_BASE_VTX_LOC, base_vertex);
+                self.processor
+                    .registers
+                    .set(r600::SQ_VTX_START_INST_LOC, first_instance);
             } else {
-                for (at, value) in [(vertex_at, base_vertex), (instance_at, first_instance)].into_iter().chain(numbered) {
-                    self.processor.registers.run(SH_REGISTERS + bits(at, 0, 16), 1)?[0] = value;
+                for (at, value) in [(vertex_at, base_vertex), (instance_at, first_instance)]
+                    .into_iter()
+                    .chain(numbered)
+                {
+                    self.processor
+                        .registers
+                        .run(SH_REGISTERS + bits(at, 0, 16), 1)?[0] = value;
                 }
             }
             self.processor.instances = instances;
             if instances > 0 {
-                self.draw_counted(is_indexed.then(|| self.processor.indices.after(first)), count)?;
+                self.draw_counted(
+                    is_indexed.then(|| self.processor.indices.after(first)),
+                    count,
+                )?;
             }
         }
         Ok(())
@@ -148,7 +212,8 @@ impl Run<'_> {
         }
         self.work(true, &packets, |run| {
             check_size(count, instances)?;
-            let indices = buffer.map_or_else(|| Ok((0..count).collect()), |it| run.indices(it, count))?;
+            let indices =
+                buffer.map_or_else(|| Ok((0..count).collect()), |it| run.indices(it, count))?;
             run.draw(indices, instances)
         })
     }
@@ -157,7 +222,9 @@ impl Run<'_> {
         let size = buffer.index_bytes() as usize;
         let mut bytes = vec![0; count.min(buffer.count) as usize * size];
         if !bytes.is_empty() {
-            self.memory.bytes(buffer.address, bytes.len() as u64, false)?.load(0, &mut bytes);
+            self.memory
+                .bytes(buffer.address, bytes.len() as u64, false)?
+                .load(0, &mut bytes);
         }
         bytes.resize(count as usize * size, 0);
         self.decode_indices(buffer, &bytes)
@@ -170,8 +237,20 @@ impl Run<'_> {
         }
         let size = buffer.index_bytes() as usize;
         let registers = self.registers();
-        let restart = registers.is_set(RESET_EN).then(|| registers.get(VGT_MULTI_PRIM_IB_RESET_INDX));
-        let all = bytes.chunks(size).map(|it| it.iter().rfold(0, |high, &low| high << 8 | u32::from(low)));
-        Ok(all.map(|it| if Some(it) == restart { RESTART } else { it.min(RESTART - 1) }).collect())
+        let restart = registers
+            .is_set(RESET_EN)
+            .then(|| registers.get(VGT_MULTI_PRIM_IB_RESET_INDX));
+        let all = bytes
+            .chunks(size)
+            .map(|it| it.iter().rfold(0, |high, &low| high << 8 | u32::from(low)));
+        Ok(all
+            .map(|it| {
+                if Some(it) == restart {
+                    RESTART
+                } else {
+                    it.min(RESTART - 1)
+                }
+            })
+            .collect())
     }
 }

@@ -36,24 +36,49 @@ struct Pass<'r, 'a> {
 
 impl<'a> Run<'a> {
     pub(super) fn draw(&mut self, indices: Vec<u32>, instances: u32) -> Done {
-        let setup = if self.processor.chip.is_r600_family() { r600::draw(self)? } else { si::draw(self)? };
+        let setup = if self.processor.chip.is_r600_family() {
+            r600::draw(self)?
+        } else {
+            si::draw(self)?
+        };
         let registers = &self.processor.registers;
         let streams = registers.is_set(STREAMOUT_0_EN);
         let mut assembly = state::assembly(registers)?;
         let counters = &mut self.processor.counters;
         counters.indices += indices.len() as u64 * u64::from(instances);
-        let vertices = Vertices::new(Geometry { indices, instances }, &assembly, streams || registers.is_set(PRIMITIVEID_EN));
+        let vertices = Vertices::new(
+            Geometry { indices, instances },
+            &assembly,
+            streams || registers.is_set(PRIMITIVEID_EN),
+        );
         assembly.topology = vertices.topology;
         let primitives = vertices.primitives as u64 * u64::from(instances);
         counters.primitives += primitives;
         let room = streams.then(|| {
-            let written = primitives.min(self.processor.streamout.room(registers, vertices.corner_count()).into());
-            counters.streamed = [counters.streamed[0] + primitives, counters.streamed[1] + written];
+            let written = primitives.min(
+                self.processor
+                    .streamout
+                    .room(registers, vertices.corner_count())
+                    .into(),
+            );
+            counters.streamed = [
+                counters.streamed[0] + primitives,
+                counters.streamed[1] + written,
+            ];
             written as u32 * vertices.corner_count()
         });
         let is_killed = registers.is_set(DX_RASTERIZATION_KILL);
-        let is_parted = registers.is_set(USE_VTX_RENDER_TARGET_INDX) || registers.is_set(USE_VTX_VIEWPORT_INDX);
-        let mut pass = Pass { run: self, setup, vertices: &vertices, targets: None, sources: [None; 2], kept: None, room };
+        let is_parted =
+            registers.is_set(USE_VTX_RENDER_TARGET_INDX) || registers.is_set(USE_VTX_VIEWPORT_INDX);
+        let mut pass = Pass {
+            run: self,
+            setup,
+            vertices: &vertices,
+            targets: None,
+            sources: [None; 2],
+            kept: None,
+            room,
+        };
         if is_killed {
             return pass.shade_vertices_alone(assembly);
         } else if !is_parted {
@@ -61,7 +86,9 @@ impl<'a> Run<'a> {
         }
         pass.kept = Some((Vec::new(), 0));
         pass.shade_vertices_alone(assembly)?;
-        pass.layers_and_viewports().into_iter().try_for_each(|it| pass.render(Some(it)))
+        pass.layers_and_viewports()
+            .into_iter()
+            .try_for_each(|it| pass.render(Some(it)))
     }
 }
 
@@ -74,9 +101,14 @@ impl<'a> Pass<'_, 'a> {
     fn layers_and_viewports(&self) -> BTreeSet<[u32; 2]> {
         let waves = self.kept.iter().flat_map(|it| &it.0).flatten();
         let pairs = waves.flat_map(|wave| {
-            let row = |channel| wave.exports.iter().find(|it| it.target == target::POINT_SIZE && it.channel == channel);
+            let row = |channel| {
+                wave.exports
+                    .iter()
+                    .find(|it| it.target == target::POINT_SIZE && it.channel == channel)
+            };
             let rows = [2, 3].map(row);
-            each_lane(wave.live).map(move |lane| rows.map(|row| row.map_or(0, |it| it.values[lane])))
+            each_lane(wave.live)
+                .map(move |lane| rows.map(|row| row.map_or(0, |it| it.values[lane])))
         });
         pairs.collect()
     }
@@ -89,17 +121,26 @@ impl<'a> Pass<'_, 'a> {
         state.layer_and_viewport = layer_and_viewport;
         self.run.processor.drawn = self.setup.targets[0].map(|it| (it, layer, state.size));
         let memory = self.run.memory;
-        let open = |surface: Option<Surface>| surface.map(|it| it.layer(memory, layer, state.size[1])).transpose();
+        let open = |surface: Option<Surface>| {
+            surface
+                .map(|it| it.layer(memory, layer, state.size[1]))
+                .transpose()
+        };
         self.sources = match self.setup.colors {
             Colors::Shader => [None; 2],
             Colors::Resolve(source) => [open(Some(source))?, None],
             Colors::CopyDepth(_) => [open(self.setup.depth)?, open(self.setup.stencil)?],
         };
-        let frame = self.targets.insert(Targets::new(memory, &self.setup, &state, layer)?).frame();
+        let frame = self
+            .targets
+            .insert(Targets::new(memory, &self.setup, &state, layer)?)
+            .frame();
         if let Some((_, taken)) = &mut self.kept {
             *taken = 0;
         }
-        if let Some((frame, targets)) = render(&state, &self.vertices.geometry, frame, self)?.zip(self.targets.take()) {
+        if let Some((frame, targets)) =
+            render(&state, &self.vertices.geometry, frame, self)?.zip(self.targets.take())
+        {
             targets.store(&frame);
             self.run.processor.counters.passed_samples += frame.passed;
         }
@@ -113,15 +154,19 @@ impl<'a> Pass<'_, 'a> {
                 return Ok(outputs.clone());
             }
         }
-        let waves = self.vertices.waves(self.run.registers(), batch, &self.setup.inputs[0]);
+        let waves = self
+            .vertices
+            .waves(self.run.registers(), batch, &self.setup.inputs[0]);
         let mut outputs = if self.room.is_some() {
             let each = waves.iter().map(|wave| self.stream(wave));
             each.collect::<Done<Vec<_>>>()?.concat()
         } else {
-            self.run.shade(&mut self.setup.vertex, Job::of_stage(waves))?
+            self.run
+                .shade(&mut self.setup.vertex, Job::of_stage(waves))?
         };
         for wave in &mut outputs {
-            wave.exports.retain(|it| StreamElement::of_target(it.target).is_none());
+            wave.exports
+                .retain(|it| StreamElement::of_target(it.target).is_none());
             positions::translate(self.run.registers(), wave);
         }
         if let Some((batches, _)) = &mut self.kept {
@@ -138,9 +183,13 @@ impl<'a> Pass<'_, 'a> {
         if !is_r600 {
             si::aim_streamout(self.run, &mut self.setup.vertex, count);
         }
-        let outputs = self.run.shade(&mut self.setup.vertex, Job::of_stage([wave.clone()].into()))?;
+        let outputs = self
+            .run
+            .shade(&mut self.setup.vertex, Job::of_stage([wave.clone()].into()))?;
         if is_r600 {
-            outputs.iter().try_for_each(|it| r600::stream_out(self.run, it, count))?;
+            outputs
+                .iter()
+                .try_for_each(|it| r600::stream_out(self.run, it, count))?;
         }
         let processor = &mut *self.run.processor;
         processor.streamout.advance(&processor.registers, count);
@@ -150,14 +199,22 @@ impl<'a> Pass<'_, 'a> {
     fn shade_pixels(&mut self, batch: &Batch<'_>) -> Done<Vec<WaveOutputs>> {
         let inputs = &self.setup.inputs[1];
         let mut waves = batch.waves(inputs, |_, _, _, _| 0);
-        let is_place = |input: &Input| [0, 1].map(|axis| Input::Pixel(pixel::POSITION + axis, 0)).contains(input);
+        let is_place = |input: &Input| {
+            [0, 1]
+                .map(|axis| Input::Pixel(pixel::POSITION + axis, 0))
+                .contains(input)
+        };
         if self.setup.has_whole_positions && inputs.iter().any(is_place) {
-            let rows = Arc::make_mut(&mut waves).iter_mut().flat_map(|it| it.rows.iter_mut().zip(inputs));
+            let rows = Arc::make_mut(&mut waves)
+                .iter_mut()
+                .flat_map(|it| it.rows.iter_mut().zip(inputs));
             for (row, _) in rows.filter(|it| is_place(it.1)) {
                 *row = row.map(|it| (f32::from_bits(it) - 0.5).to_bits());
             }
         }
-        let mut outputs = self.run.shade(&mut self.setup.pixel, Job::of_stage(waves))?;
+        let mut outputs = self
+            .run
+            .shade(&mut self.setup.pixel, Job::of_stage(waves))?;
         for wave in &mut outputs {
             if self.run.processor.chip.is_r600_family() {
                 r600::test_alpha(self.run.registers(), wave);
@@ -171,16 +228,24 @@ impl<'a> Pass<'_, 'a> {
     fn route_exports(&self, wave: &mut WaveOutputs) {
         let registers = self.run.registers();
         let mut copies = Vec::new();
-        wave.exports.retain_mut(|export| match self.setup.destinations.get(export.target as usize) {
-            Some(&targets) => {
-                let mut targets = each_lane(targets.into()).map(|it| it as u32);
-                let first = targets.next();
-                copies.extend(targets.map(|target| Export { target, ..export.clone() }));
-                first.map(|it| export.target = it).is_some()
-            }
-            None => {
-                let enables = [Z_EXPORT_ENABLE, STENCIL_EXPORT_ENABLE, MASK_EXPORT_ENABLE];
-                export.target == target::DEPTH && enables.get(export.channel).is_some_and(|&it| registers.is_set(it))
+        wave.exports.retain_mut(|export| {
+            match self.setup.destinations.get(export.target as usize) {
+                Some(&targets) => {
+                    let mut targets = each_lane(targets.into()).map(|it| it as u32);
+                    let first = targets.next();
+                    copies.extend(targets.map(|target| Export {
+                        target,
+                        ..export.clone()
+                    }));
+                    first.map(|it| export.target = it).is_some()
+                }
+                None => {
+                    let enables = [Z_EXPORT_ENABLE, STENCIL_EXPORT_ENABLE, MASK_EXPORT_ENABLE];
+                    export.target == target::DEPTH
+                        && enables
+                            .get(export.channel)
+                            .is_some_and(|&it| registers.is_set(it))
+                }
             }
         });
         wave.exports.append(&mut copies);
@@ -190,10 +255,21 @@ impl<'a> Pass<'_, 'a> {
     fn copy_pixels(&self, batch: &Batch<'_>) -> Vec<WaveOutputs> {
         let color = |at: [u32; 2]| match (self.setup.colors, &self.sources) {
             (Colors::CopyDepth(sample), sources) => {
-                let [depth, stencil] = sources.map(|it| it.map_or(0, |layer| layer.load(at, sample)[0]));
+                let [depth, stencil] =
+                    sources.map(|it| it.map_or(0, |layer| layer.load(at, sample)[0]));
                 // Beside a normalized depth, the stencil's byte is stored as normalized too.
-                let is_normalized = self.setup.targets[0].is_some_and(|it| it.depth_bits() == Some(24));
-                [depth, if is_normalized { (stencil as f32 / 255.0).to_bits() } else { stencil }, 0, 0]
+                let is_normalized =
+                    self.setup.targets[0].is_some_and(|it| it.depth_bits() == Some(24));
+                [
+                    depth,
+                    if is_normalized {
+                        (stencil as f32 / 255.0).to_bits()
+                    } else {
+                        stencil
+                    },
+                    0,
+                    0,
+                ]
             }
             (_, [Some(source), _]) => source.resolve(at),
             _ => [0; 4],
@@ -203,11 +279,22 @@ impl<'a> Pass<'_, 'a> {
             let mut rows = [[0; LANES]; 4];
             for lane in each_lane(wave.live) {
                 if let Some(Item::Pixel { at, .. }) = batch.item(number, lane) {
-                    rows.iter_mut().zip(color(at)).for_each(|(row, value)| row[lane] = value);
+                    rows.iter_mut()
+                        .zip(color(at))
+                        .for_each(|(row, value)| row[lane] = value);
                 }
             }
-            let export = |(channel, values)| Export { target: target::COLOR, channel, lanes: wave.live, values };
-            WaveOutputs { exports: rows.into_iter().enumerate().map(export).collect(), live: wave.live, is_unfinished: false }
+            let export = |(channel, values)| Export {
+                target: target::COLOR,
+                channel,
+                lanes: wave.live,
+                values,
+            };
+            WaveOutputs {
+                exports: rows.into_iter().enumerate().map(export).collect(),
+                live: wave.live,
+                is_unfinished: false,
+            }
         });
         outputs.collect()
     }

@@ -1,8 +1,8 @@
 //! From a draw's registers to the state of the fixed-function pipeline.
 
 use wavestep_graphics::{
-    Blend, BlendOp, Compare, Conventions, DepthTest, Factor, PrimitiveKind, Route, State, StencilTest, Target,
-    TargetKind, Topology,
+    Blend, BlendOp, Compare, Conventions, DepthTest, Factor, PrimitiveKind, Route, State,
+    StencilTest, Target, TargetKind, Topology,
 };
 use wavestep_isa::texture::Number;
 
@@ -41,10 +41,13 @@ pub(crate) fn route(registers: &Registers, number: u32, exported: Option<u32>) -
         _ if is_point && is_set(PT_SPRITE_TEX) && registers.is_set(PNT_SPRITE_ENA) => {
             Route::PointCoordinate(registers.is_set(PNT_SPRITE_TOP_1))
         }
-        Some(export) if is_set(FLAT_SHADE) && registers.is_set(FLAT_SHADE_ENA) => Route::Flat(export),
+        Some(export) if is_set(FLAT_SHADE) && registers.is_set(FLAT_SHADE_ENA) => {
+            Route::Flat(export)
+        }
         Some(export) => Route::Smooth(export),
         None => {
-            let [color, alpha] = [1, 0].map(|bit| (registers.get(DEFAULT_VAL.at(number)) >> bit & 1) as f32);
+            let [color, alpha] =
+                [1, 0].map(|bit| (registers.get(DEFAULT_VAL.at(number)) >> bit & 1) as f32);
             Route::Constant([color, color, color, alpha])
         }
     })
@@ -55,18 +58,37 @@ pub(crate) fn blend(control: u32) -> Done<[Blend; 2]> {
     use Factor::*;
     let factor = |number: u32| {
         Ok(match number {
-            0..10 => ([Zero, Source, SourceAlpha, DestinationAlpha, Destination][number as usize / 2], number % 2 == 1),
+            0..10 => (
+                [Zero, Source, SourceAlpha, DestinationAlpha, Destination][number as usize / 2],
+                number % 2 == 1,
+            ),
             10 => (SourceAlphaSaturated, false),
-            13..21 => ([Constant, SecondSource, SecondSourceAlpha, ConstantAlpha][(number as usize - 13) / 2], number % 2 == 0),
+            13..21 => (
+                [Constant, SecondSource, SecondSourceAlpha, ConstantAlpha]
+                    [(number as usize - 13) / 2],
+                number % 2 == 0,
+            ),
             _ => return unsupported(format!("the blend factor {number}")),
         })
     };
     let half = |low: u32| {
-        let ops = [BlendOp::Add, BlendOp::Subtract, BlendOp::Min, BlendOp::Max, BlendOp::ReverseSubtract];
+        let ops = [
+            BlendOp::Add,
+            BlendOp::Subtract,
+            BlendOp::Min,
+            BlendOp::Max,
+            BlendOp::ReverseSubtract,
+        ];
         let Some(&op) = ops.get(bits(control, low + 5, 3) as usize) else {
             return unsupported(format!("the blend function in {control:#x}"));
         };
-        Ok(Blend { op, factors: [factor(bits(control, low, 5))?, factor(bits(control, low + 8, 5))?] })
+        Ok(Blend {
+            op,
+            factors: [
+                factor(bits(control, low, 5))?,
+                factor(bits(control, low + 8, 5))?,
+            ],
+        })
     };
     Ok([half(0)?, half(16 * bits(control, 29, 1))?])
 }
@@ -76,7 +98,8 @@ pub(super) fn assembly(registers: &Registers) -> Done<State> {
     Ok(State {
         topology: topology(registers)?,
         conventions: Conventions {
-            is_depth_signed: !registers.is_set(DX_CLIP_SPACE_DEF) && positions::transforms(registers, 2),
+            is_depth_signed: !registers.is_set(DX_CLIP_SPACE_DEF)
+                && positions::transforms(registers, 2),
             last_provokes: registers.is_set(PROVOKING_VTX_LAST),
             ..Conventions::VULKAN
         },
@@ -103,8 +126,12 @@ fn set_rasterizer(state: &mut State, registers: &Registers, setup: &Setup<'_>) -
     let is_rectangle = state.topology == Topology::RectangleList;
     // The registers have the front first.
     let culls = [CULL_BACK, CULL_FRONT].map(|it| registers.is_set(it) && !is_rectangle);
-    let is_outlined = |face: u32| !culls[1 - face as usize] && registers.get(POLYMODE_PTYPE.nth(face)) != FILLED;
-    if kind == PrimitiveKind::Triangle && registers.is_set(POLY_MODE) && (is_outlined(0) || is_outlined(1)) {
+    let is_outlined =
+        |face: u32| !culls[1 - face as usize] && registers.get(POLYMODE_PTYPE.nth(face)) != FILLED;
+    if kind == PrimitiveKind::Triangle
+        && registers.is_set(POLY_MODE)
+        && (is_outlined(0) || is_outlined(1))
+    {
         return registers.unsupported(POLY_MODE, "polygons drawn as points or lines");
     } else if kind == PrimitiveKind::Line && setup.has_line_stipple {
         return unsupported("stippled lines");
@@ -119,25 +146,52 @@ fn set_rasterizer(state: &mut State, registers: &Registers, setup: &Setup<'_>) -
     } else {
         [width(POINT_WIDTH); 2]
     };
-    state.clips_depth = [0, 1].map(|at| !registers.is_set(CLIP_DISABLE) && !registers.is_set(ZCLIP_DISABLE.nth(at)));
+    state.clips_depth = [0, 1]
+        .map(|at| !registers.is_set(CLIP_DISABLE) && !registers.is_set(ZCLIP_DISABLE.nth(at)));
     state.needs.distances = positions::distances(registers).map(u32::count_ones);
     Ok(())
 }
 
 fn set_window(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done {
-    registers.refuse(&[(PA_SC_WINDOW_OFFSET, "an offset of the window"), (USE_VTX_KILL_FLAG, "vertices that kill")])?;
+    registers.refuse(&[
+        (PA_SC_WINDOW_OFFSET, "an offset of the window"),
+        (USE_VTX_KILL_FLAG, "vertices that kill"),
+    ])?;
     if registers.get(CLIP_RULE) != 0xffff {
         return registers.unsupported(CLIP_RULE, "clip rectangles");
     } else if !registers.is_set(PIX_CENTER) {
         return registers.unsupported(PIX_CENTER, "pixel centres at whole coordinates");
     }
-    let own = setup.has_viewport_scissor.then(|| PA_SC_VPORT_SCISSOR_0_TL.at(2 * viewport));
-    let scissors = [PA_SC_SCREEN_SCISSOR_TL, PA_SC_WINDOW_SCISSOR_TL, PA_SC_GENERIC_SCISSOR_TL].into_iter().chain(own);
-    let surfaces = setup.targets.iter().chain([&setup.depth, &setup.stencil]).flatten();
-    let source = if let Colors::Resolve(source) = &setup.colors { Some(source) } else { None };
+    let own = setup
+        .has_viewport_scissor
+        .then(|| PA_SC_VPORT_SCISSOR_0_TL.at(2 * viewport));
+    let scissors = [
+        PA_SC_SCREEN_SCISSOR_TL,
+        PA_SC_WINDOW_SCISSOR_TL,
+        PA_SC_GENERIC_SCISSOR_TL,
+    ]
+    .into_iter()
+    .chain(own);
+    let surfaces = setup
+        .targets
+        .iter()
+        .chain([&setup.depth, &setup.stencil])
+        .flatten();
+    let source = if let Colors::Resolve(source) = &setup.colors {
+        Some(source)
+    } else {
+        None
+    };
     let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
-        let edges = |end: u32| scissors.clone().map(move |it| bits(registers.get(it.at(end)), 16 * axis, 15));
-        let sides = surfaces.clone().chain(source).map(|it| it.size[axis as usize]);
+        let edges = |end: u32| {
+            scissors
+                .clone()
+                .map(move |it| bits(registers.get(it.at(end)), 16 * axis, 15))
+        };
+        let sides = surfaces
+            .clone()
+            .chain(source)
+            .map(|it| it.size[axis as usize]);
         let end = edges(1).chain(sides).min().unwrap_or(0);
         [edges(0).max().unwrap_or(0).min(end), end]
     });
@@ -157,7 +211,9 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
             [f32::MIN, f32::MAX]
         };
         let unit_bits = (registers.get(NEG_NUM_DB_BITS) as i8).wrapping_neg();
-        let unit = state.depth_bits.map_or(1.0, |bits| 2f32.powi(bits as i32 - i32::from(unit_bits)));
+        let unit = state
+            .depth_bits
+            .map_or(1.0, |bits| 2f32.powi(bits as i32 - i32::from(unit_bits)));
         let bias = [
             registers.float(PA_SU_POLY_OFFSET_FRONT_OFFSET) * unit,
             // The slope is per sixteenth of a pixel.
@@ -167,17 +223,29 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
         state.depth = Some(DepthTest {
             compare: compare(registers.get(ZFUNC)),
             writes: registers.is_set(Z_WRITE_ENABLE) && !setup.is_read_only[0],
-            bias: if registers.is_set(POLY_OFFSET_FRONT_ENABLE) { bias } else { [0.0; 3] },
+            bias: if registers.is_set(POLY_OFFSET_FRONT_ENABLE) {
+                bias
+            } else {
+                [0.0; 3]
+            },
         });
     }
     let test = |is_front: bool| {
         let is_front = is_front || !registers.is_set(BACKFACE_ENABLE);
         let byte = |field: Field| registers.get(field.at((!is_front).into())) as u8;
         StencilTest {
-            compare: compare(registers.get(if is_front { STENCILFUNC } else { STENCILFUNC_BF })),
+            compare: compare(registers.get(if is_front {
+                STENCILFUNC
+            } else {
+                STENCILFUNC_BF
+            })),
             reference: byte(STENCILTESTVAL),
             read_mask: byte(STENCILMASK),
-            write_mask: if setup.is_read_only[1] { 0 } else { byte(STENCILWRITEMASK) },
+            write_mask: if setup.is_read_only[1] {
+                0
+            } else {
+                byte(STENCILWRITEMASK)
+            },
             ops: setup.stencil_ops[usize::from(is_front)],
         }
     };
@@ -206,8 +274,13 @@ fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> D
             write_mask: bits(setup.write_mask, 4 * number as u32, 4) as u8,
         };
     }
-    let factors = state.targets[0].blend.iter().flatten().flat_map(|it| it.factors);
-    state.needs.has_second_source = { factors }.any(|it| matches!(it.0, Factor::SecondSource | Factor::SecondSourceAlpha));
+    let factors = state.targets[0]
+        .blend
+        .iter()
+        .flatten()
+        .flat_map(|it| it.factors);
+    state.needs.has_second_source =
+        { factors }.any(|it| matches!(it.0, Factor::SecondSource | Factor::SecondSourceAlpha));
     state.blend_constant = [0, 1, 2, 3].map(|at| registers.float(CB_BLEND_RED.at(at)));
     if matches!(setup.colors, Colors::Shader) {
         if !matches!(setup.samples, 1 | 4) {

@@ -15,18 +15,28 @@ impl Streamout {
     pub fn packets(self) -> Vec<u32> {
         let buffers = (0..).zip(self.0).filter(|it| it.1 != 0);
         let bodies = Vec::from_iter(buffers.map(|(number, dwords)| [number << 8, 0, 0, dwords, 0]));
-        bodies.iter().flat_map(|it| Opcode::STRMOUT_BUFFER_UPDATE.with(it)).collect()
+        bodies
+            .iter()
+            .flat_map(|it| Opcode::STRMOUT_BUFFER_UPDATE.with(it))
+            .collect()
     }
 
     /// The dwords of a vertex in each buffer, which are none where it is off.
     fn strides(registers: &Registers) -> [u32; 4] {
-        [0, 1, 2, 3].map(|it| registers.get(BUFFER_EN.nth(it)) * registers.get(VTX_STRIDE.at(4 * it)))
+        [0, 1, 2, 3]
+            .map(|it| registers.get(BUFFER_EN.nth(it)) * registers.get(VTX_STRIDE.at(4 * it)))
     }
 
     /// How many more primitives of so many `corners` all the buffers can take.
     pub fn room(self, registers: &Registers, corners: u32) -> u32 {
-        let free = |number: u32| registers.get(VGT_STRMOUT_BUFFER_SIZE_0.at(4 * number)).saturating_sub(self.0[number as usize]);
-        let rooms = (0..).zip(Self::strides(registers)).filter_map(|(number, stride)| free(number).checked_div(stride * corners));
+        let free = |number: u32| {
+            registers
+                .get(VGT_STRMOUT_BUFFER_SIZE_0.at(4 * number))
+                .saturating_sub(self.0[number as usize])
+        };
+        let rooms = (0..)
+            .zip(Self::strides(registers))
+            .filter_map(|(number, stride)| free(number).checked_div(stride * corners));
         rooms.min().unwrap_or(0)
     }
 
@@ -42,7 +52,8 @@ impl Run<'_> {
         let [control, to_low, to_high, low, high] = packet.fields()?;
         let dwords = &mut self.processor.streamout.0[bits(control, 8, 2) as usize];
         if control & 1 != 0 {
-            self.memory.write(address(to_low, to_high), &[dwords.wrapping_mul(4)])?;
+            self.memory
+                .write(address(to_low, to_high), &[dwords.wrapping_mul(4)])?;
         }
         match bits(control, 1, 2) {
             0 => *dwords = low,

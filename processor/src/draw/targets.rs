@@ -37,7 +37,9 @@ impl Plane {
 
     fn set(self, frame: &mut Frame, at: usize, value: [u32; 4]) {
         match self {
-            Self::Color(number) => frame.targets[number].iter_mut().for_each(|it| it[at] = value),
+            Self::Color(number) => frame.targets[number]
+                .iter_mut()
+                .for_each(|it| it[at] = value),
             Self::Depth => frame.depths[at] = f32::from_bits(value[0]),
             Self::Stencil => frame.stencils[at] = value[0] as u8,
         }
@@ -45,15 +47,30 @@ impl Plane {
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(memory: &'a AddressSpace<'a>, setup: &Setup<'_>, state: &State, layer: u32) -> Done<Self> {
-        let colors = (setup.targets.into_iter().enumerate())
-            .map(|(number, surface)| (Plane::Color(number), surface.filter(|_| state.targets[number].write_mask != 0)));
+    pub fn new(
+        memory: &'a AddressSpace<'a>,
+        setup: &Setup<'_>,
+        state: &State,
+        layer: u32,
+    ) -> Done<Self> {
+        let colors = (setup.targets.into_iter().enumerate()).map(|(number, surface)| {
+            (
+                Plane::Color(number),
+                surface.filter(|_| state.targets[number].write_mask != 0),
+            )
+        });
         let tests = [
             (Plane::Depth, setup.depth.filter(|_| state.depth.is_some())),
-            (Plane::Stencil, setup.stencil.filter(|_| state.stencil.is_some())),
+            (
+                Plane::Stencil,
+                setup.stencil.filter(|_| state.stencil.is_some()),
+            ),
         ];
-        let used = colors.chain(tests).filter_map(|(plane, surface)| Some((plane, surface?)));
-        let planes = used.map(|(plane, surface)| Ok((plane, surface.layer(memory, layer, state.size[1])?)));
+        let used = colors
+            .chain(tests)
+            .filter_map(|(plane, surface)| Some((plane, surface?)));
+        let planes =
+            used.map(|(plane, surface)| Ok((plane, surface.layer(memory, layer, state.size[1])?)));
         Ok(Self {
             planes: planes.collect::<Done<_>>()?,
             size: state.size,
@@ -78,9 +95,13 @@ impl<'a> Targets<'a> {
     }
 
     /// Each pixel and sample of a tile, with its place in a plane.
-    fn places(&self, [left, top]: [u32; 2]) -> impl Iterator<Item = ([u32; 2], u32, usize)> + use<> {
+    fn places(
+        &self,
+        [left, top]: [u32; 2],
+    ) -> impl Iterator<Item = ([u32; 2], u32, usize)> + use<> {
         let [width, height] = self.size;
-        let rows = (0..self.samples).flat_map(move |sample| (top..height.min(top + TILE)).map(move |y| (sample, y)));
+        let rows = (0..self.samples)
+            .flat_map(move |sample| (top..height.min(top + TILE)).map(move |y| (sample, y)));
         rows.flat_map(move |(sample, y)| {
             let start = (sample * height + y) as usize * width as usize;
             (left..width.min(left + TILE)).map(move |x| ([x, y], sample, start + x as usize))
@@ -102,7 +123,11 @@ impl<'a> Targets<'a> {
         let mut loaded = self.loaded.iter();
         for &corner in &self.tiles {
             for (plane, layer) in &self.planes {
-                let copies = if self.samples == 1 { layer.surface.samples } else { 1 };
+                let copies = if self.samples == 1 {
+                    layer.surface.samples
+                } else {
+                    1
+                };
                 for ((pixel, sample, at), old) in self.places(corner).zip(&mut loaded) {
                     let value = plane.get(frame, at);
                     if value != *old || copies > 1 {

@@ -35,7 +35,13 @@ impl Vertices {
             _ => 1,
         };
         if !are_apart {
-            return Self { geometry, topology: state.topology, primitives: count, corners: None, numbered_together };
+            return Self {
+                geometry,
+                topology: state.topology,
+                primitives: count,
+                corners: None,
+                numbered_together,
+            };
         }
         let (topology, size) = match state.topology.kind() {
             PrimitiveKind::Point => (Topology::PointList, 1),
@@ -44,9 +50,19 @@ impl Vertices {
             PrimitiveKind::Triangle => (Topology::TriangleList, 3),
         };
         let turn = usize::from(state.conventions.last_provokes);
-        let corners = Vec::from_iter(all().flat_map(|it| (0..size).map(move |at| it[(at + turn) % size])));
-        let geometry = Geometry { indices: (0..corners.len() as u32).collect(), ..geometry };
-        Self { geometry, topology, primitives: count, corners: Some(corners), numbered_together }
+        let corners =
+            Vec::from_iter(all().flat_map(|it| (0..size).map(move |at| it[(at + turn) % size])));
+        let geometry = Geometry {
+            indices: (0..corners.len() as u32).collect(),
+            ..geometry
+        };
+        Self {
+            geometry,
+            topology,
+            primitives: count,
+            corners: Some(corners),
+            numbered_together,
+        }
     }
 
     /// How many each primitive has.
@@ -54,15 +70,22 @@ impl Vertices {
         self.topology.kind() as u32 + 1
     }
 
-    pub fn waves(&self, registers: &Registers, batch: &Batch<'_>, inputs: &[Input]) -> Arc<[WaveInputs]> {
+    pub fn waves(
+        &self,
+        registers: &Registers,
+        batch: &Batch<'_>,
+        inputs: &[Input],
+    ) -> Arc<[WaveInputs]> {
         let offset = registers.get(VGT_INDX_OFFSET);
         let rate = registers.get(VGT_INSTANCE_STEP_RATE_0).max(1);
-        batch.waves(inputs, |location, channel, index, instance| match (Input::Attribute(location, channel), &self.corners) {
-            (VERTEX_ID, Some(corners)) => corners[index as usize].wrapping_add(offset),
-            (VERTEX_ID, None) => index.wrapping_add(offset),
-            (PRIMITIVE_ID, Some(_)) => index / self.corner_count() / self.numbered_together,
-            (STEPPED_INSTANCE, _) => instance / rate,
-            _ => 0,
+        batch.waves(inputs, |location, channel, index, instance| {
+            match (Input::Attribute(location, channel), &self.corners) {
+                (VERTEX_ID, Some(corners)) => corners[index as usize].wrapping_add(offset),
+                (VERTEX_ID, None) => index.wrapping_add(offset),
+                (PRIMITIVE_ID, Some(_)) => index / self.corner_count() / self.numbered_together,
+                (STEPPED_INSTANCE, _) => instance / rate,
+                _ => 0,
+            }
         })
     }
 }

@@ -17,9 +17,14 @@ const UNSUPPORTED: &[(Field, &str)] = &[
     (PARAM_GEN, "generated parameters"),
     (GEN_INDEX_PIX, "an index for each pixel"),
 ];
-const UNSUPPORTED_EARLY: &[(Field, &str)] = &[(early::DX9_CONSTS, "the constant file"), (early::FOG_ENABLE, "fog")];
-const UNSUPPORTED_LATE: &[(Field, &str)] =
-    &[(late::LS_EN, "tessellation"), (late::PERSP_PULL_MODEL_ENA, "weights for the pull model")];
+const UNSUPPORTED_EARLY: &[(Field, &str)] = &[
+    (early::DX9_CONSTS, "the constant file"),
+    (early::FOG_ENABLE, "fog"),
+];
+const UNSUPPORTED_LATE: &[(Field, &str)] = &[
+    (late::LS_EN, "tessellation"),
+    (late::PERSP_PULL_MODEL_ENA, "weights for the pull model"),
+];
 
 /// Since Evergreen, the pairs of weights that fill the first registers, in their order.
 const WEIGHTS: [(Field, usize); 6] = [
@@ -36,7 +41,11 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
     const SCENARIO_A: u32 = 1;
     let registers = run.registers();
     let is_early = is_early(registers);
-    registers.refuse(if is_early { UNSUPPORTED_EARLY } else { UNSUPPORTED_LATE })?;
+    registers.refuse(if is_early {
+        UNSUPPORTED_EARLY
+    } else {
+        UNSUPPORTED_LATE
+    })?;
     registers.refuse(UNSUPPORTED)?;
     if registers.get(GS_MODE) > SCENARIO_A {
         return registers.unsupported(GS_MODE, "a geometry shader");
@@ -46,7 +55,10 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
     let mut setup = Setup {
         vertex: shader::bind(run, Stage::Vertex)?,
         pixel: shader::bind(run, Stage::Pixel)?,
-        inputs: [vec![VERTEX_ID, Input::Zero, PRIMITIVE_ID, Input::Instance], pixel_inputs(registers, &routes)],
+        inputs: [
+            vec![VERTEX_ID, Input::Zero, PRIMITIVE_ID, Input::Instance],
+            pixel_inputs(registers, &routes),
+        ],
         routes,
         has_whole_positions: false,
         colors: Colors::Shader,
@@ -79,10 +91,17 @@ fn routes(registers: &Registers) -> Done<Vec<Route>> {
     let route = |number: u32| {
         registers.refuse(&[(CYL_WRAP.at(number), "cylindrical wrapping")])?;
         let semantic = registers.get(SEMANTIC.at(number));
-        let is_same = |export: &u32| registers.get(OUT_SEMANTIC.at(export / 4).nth(export % 4)) == semantic;
-        draw::route(registers, number, (0..=registers.get(VS_EXPORT_COUNT)).find(is_same))
+        let is_same =
+            |export: &u32| registers.get(OUT_SEMANTIC.at(export / 4).nth(export % 4)) == semantic;
+        draw::route(
+            registers,
+            number,
+            (0..=registers.get(VS_EXPORT_COUNT)).find(is_same),
+        )
     };
-    (0..registers.get(NUM_INTERP).min(target::PARAMETERS)).map(route).collect()
+    (0..registers.get(NUM_INTERP).min(target::PARAMETERS))
+        .map(route)
+        .collect()
 }
 
 fn pixel_inputs(registers: &Registers, routes: &[Route]) -> Vec<Input> {
@@ -107,12 +126,36 @@ fn pixel_inputs(registers: &Registers, routes: &[Route]) -> Vec<Input> {
         }
     };
     for axis in 0..4 {
-        put(POSITION_ENA, POSITION_ADDR, axis, Input::Pixel(pixel::POSITION + axis as usize, 0));
+        put(
+            POSITION_ENA,
+            POSITION_ADDR,
+            axis,
+            Input::Pixel(pixel::POSITION + axis as usize, 0),
+        );
     }
-    let facing = if registers.is_set(FRONT_FACE_ALL_BITS) { Input::Pixel(pixel::FACE, 0) } else { Input::Facing };
-    put(FRONT_FACE_ENA, FRONT_FACE_ADDR, 2, Input::Pixel(pixel::COVERAGE, 0));
-    put(FRONT_FACE_ENA, FRONT_FACE_ADDR, registers.get(FRONT_FACE_CHAN), facing);
-    put(FIXED_PT_POSITION_ENA, FIXED_PT_POSITION_ADDR, 3, Input::SampleNumber);
+    let facing = if registers.is_set(FRONT_FACE_ALL_BITS) {
+        Input::Pixel(pixel::FACE, 0)
+    } else {
+        Input::Facing
+    };
+    put(
+        FRONT_FACE_ENA,
+        FRONT_FACE_ADDR,
+        2,
+        Input::Pixel(pixel::COVERAGE, 0),
+    );
+    put(
+        FRONT_FACE_ENA,
+        FRONT_FACE_ADDR,
+        registers.get(FRONT_FACE_CHAN),
+        facing,
+    );
+    put(
+        FIXED_PT_POSITION_ENA,
+        FIXED_PT_POSITION_ADDR,
+        3,
+        Input::SampleNumber,
+    );
     inputs
 }
 
@@ -138,7 +181,8 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     for number in (0..COLOR_TARGETS as u32).filter(|it| setup.write_mask >> (4 * it) & 0xf != 0) {
         if is_early || !registers.is_set(of_target(registers, late::RAT, number)) {
             setup.targets[number as usize] = targets::color(registers, number)?;
-            setup.blends[number as usize] = blend_control(registers, number).map(|it| registers.get(it));
+            setup.blends[number as usize] =
+                blend_control(registers, number).map(|it| registers.get(it));
         }
     }
     Ok(())
@@ -152,13 +196,27 @@ fn blend_control(registers: &Registers, number: u32) -> Option<Field> {
         [late::BLEND_ENABLE.at(number), late::BLEND_BYPASS]
     };
     let is_shared = is_early(registers) && !registers.is_set(early::PER_MRT_BLEND);
-    let control = if is_shared { early::CB_BLEND_CONTROL } else { CB_BLEND0_CONTROL.at(number) };
-    (registers.is_set(enable) && !registers.is_set(of_target(registers, bypass, number))).then_some(control)
+    let control = if is_shared {
+        early::CB_BLEND_CONTROL
+    } else {
+        CB_BLEND0_CONTROL.at(number)
+    };
+    (registers.is_set(enable) && !registers.is_set(of_target(registers, bypass, number)))
+        .then_some(control)
 }
 
 /// The register has the one for passing before the one for failing depth.
 fn stencil_ops(fields: u32) -> [StencilOp; 3] {
     use StencilOp::*;
-    const OPS: [StencilOp; 8] = [Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap];
+    const OPS: [StencilOp; 8] = [
+        Keep,
+        Zero,
+        Replace,
+        IncrementClamp,
+        DecrementClamp,
+        Invert,
+        IncrementWrap,
+        DecrementWrap,
+    ];
     [0, 6, 3].map(|low| OPS[bits(fields, low, 3) as usize])
 }

@@ -20,7 +20,10 @@ use crate::registers::{Registers, registers};
 
 /// Whether the chip is older than Evergreen.
 fn is_early(registers: &Registers) -> bool {
-    matches!(registers.chip().generation(), Generation::R600 | Generation::R700)
+    matches!(
+        registers.chip().generation(),
+        Generation::R600 | Generation::R700
+    )
 }
 
 // Those that every generation has.

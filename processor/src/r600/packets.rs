@@ -32,12 +32,15 @@ const CONTEXT_DWORDS: u32 = 0x400;
 /// What is added to the numbers of the registers that a packet sets.
 pub(crate) fn context_offset(registers: &Registers, packet: Packet<'_>) -> u32 {
     let has_two = registers.chip().is_r600_family() && !is_early(registers);
-    CONTEXT_DWORDS * u32::from(has_two && packet.is_compute && packet.opcode == Opcode::SET_CONTEXT_REG)
+    CONTEXT_DWORDS
+        * u32::from(has_two && packet.is_compute && packet.opcode == Opcode::SET_CONTEXT_REG)
 }
 
 /// Exchanges the context of draws with that of dispatches.
 pub(super) fn swap_contexts(registers: &mut Registers) -> Done {
-    registers.run(0x2_8000 / 4, 2 * CONTEXT_DWORDS as usize)?.rotate_left(CONTEXT_DWORDS as usize);
+    registers
+        .run(0x2_8000 / 4, 2 * CONTEXT_DWORDS as usize)?
+        .rotate_left(CONTEXT_DWORDS as usize);
     Ok(())
 }
 
@@ -52,11 +55,15 @@ impl Borders {
             return;
         }
         let first = registers.address(late::TD_PS_BORDER_COLOR_INDEX) / 4;
-        for at in written.filter_map(|it| it.checked_sub(first)).take_while(|&it| it < UNITS * BORDER_REGISTERS) {
+        for at in written
+            .filter_map(|it| it.checked_sub(first))
+            .take_while(|&it| it < UNITS * BORDER_REGISTERS)
+        {
             let get = |at: u32| registers.get(late::TD_PS_BORDER_COLOR_INDEX.at(at));
             if let Some(channel) = (at % BORDER_REGISTERS).checked_sub(1) {
                 let sampler = bits(get(at - channel - 1), 0, 5);
-                self.0.entry([at / BORDER_REGISTERS, sampler]).or_default()[channel as usize] = get(at);
+                self.0.entry([at / BORDER_REGISTERS, sampler]).or_default()[channel as usize] =
+                    get(at);
             }
         }
     }
@@ -65,7 +72,10 @@ impl Borders {
     pub(super) fn of_unit(&self, registers: &Registers, unit: u32) -> Vec<[u32; 4]> {
         let color = |sampler: u32| {
             if is_early(registers) {
-                [0, 1, 2, 3].map(|at| registers.get(early::TD_PS_SAMPLER0_BORDER_RED.at(0x80 * unit + 4 * sampler + at)))
+                [0, 1, 2, 3].map(|at| {
+                    registers
+                        .get(early::TD_PS_SAMPLER0_BORDER_RED.at(0x80 * unit + 4 * sampler + at))
+                })
             } else {
                 self.0.get(&[unit, sampler]).copied().unwrap_or_default()
             }
@@ -78,7 +88,10 @@ impl Borders {
         let first = (registers.address(late::TD_PS_BORDER_COLOR_INDEX) - 0x8000) / 4;
         let mut packets = Vec::new();
         for (&[unit, sampler], color) in &self.0 {
-            packets.extend(Opcode::SET_CONFIG_REG.with(&[&[first + BORDER_REGISTERS * unit, sampler], &color[..]].concat()));
+            packets.extend(
+                Opcode::SET_CONFIG_REG
+                    .with(&[&[first + BORDER_REGISTERS * unit, sampler], &color[..]].concat()),
+            );
         }
         packets
     }
@@ -86,7 +99,11 @@ impl Borders {
 
 /// The packets that fill GDS again.
 pub(crate) fn gds_packets(gds: &Gds) -> Vec<u32> {
-    let values = gds.used().unwrap_or_default().iter().map(|it| it.load(Relaxed));
+    let values = gds
+        .used()
+        .unwrap_or_default()
+        .iter()
+        .map(|it| it.load(Relaxed));
     let mut packets = Vec::new();
     for (offset, value) in (0..).step_by(4).zip(values).filter(|it| it.1 != 0) {
         packets.extend(Opcode::CP_DMA.with(&[value, FROM_DATA | TO_GDS, offset, 0, 4]));
@@ -106,7 +123,13 @@ impl Run<'_> {
     }
 
     fn gds(&self, first: u32, count: u32) -> Done<&[AtomicU32]> {
-        match self.processor.gds.words().get(first as usize..).and_then(|it| it.get(..count as usize)) {
+        match self
+            .processor
+            .gds
+            .words()
+            .get(first as usize..)
+            .and_then(|it| it.get(..count as usize))
+        {
             Some(words) => Ok(words),
             None => invalid(format!("GDS has no {count} dwords from {first}")),
         }
@@ -116,7 +139,10 @@ impl Run<'_> {
     fn append_counter(&self, register: u32) -> Done<&[AtomicU32]> {
         match register.checked_sub(self.registers().address(late::GDS_APPEND_COUNT_0) / 4) {
             Some(number @ ..APPEND_COUNTERS) => self.gds(number, 1),
-            _ => invalid(format!("the register at {:#x} is no append counter", 4 * u64::from(register))),
+            _ => invalid(format!(
+                "the register at {:#x} is no append counter",
+                4 * u64::from(register)
+            )),
         }
     }
 
@@ -124,8 +150,15 @@ impl Run<'_> {
         let (words, values) = match packet.opcode {
             Opcode::EVENT_WRITE_EOS => {
                 let [_, low, high, source] = packet.fields()?;
-                let words = if high >> 29 == 0 { self.append_counter(source)? } else { self.gds(bits(source, 0, 16), source >> 16)? };
-                return self.memory.write(address(low, high), &Vec::from_iter(words.iter().map(|it| it.load(Relaxed))));
+                let words = if high >> 29 == 0 {
+                    self.append_counter(source)?
+                } else {
+                    self.gds(bits(source, 0, 16), source >> 16)?
+                };
+                return self.memory.write(
+                    address(low, high),
+                    &Vec::from_iter(words.iter().map(|it| it.load(Relaxed))),
+                );
             }
             Opcode::SET_APPEND_CNT => {
                 let [control, low, high] = packet.fields()?;
@@ -140,7 +173,9 @@ impl Run<'_> {
                 let [low, control, offset, _, command] = packet.fields()?;
                 let count = bits(command, 0, 21) / 4;
                 let values = match control & 3 << 29 {
-                    _ if !(offset | command).is_multiple_of(4) => return unsupported("DMA to a part of a dword of GDS"),
+                    _ if !(offset | command).is_multiple_of(4) => {
+                        return unsupported("DMA to a part of a dword of GDS");
+                    }
                     0 => self.memory.dwords(address(low, control), count)?,
                     FROM_DATA => vec![low; count as usize],
                     _ => return unsupported("DMA within GDS"),
@@ -156,14 +191,25 @@ impl Run<'_> {
 
     pub fn write_memory(&mut self, packet: Packet<'_>) -> Done {
         let [low, control, value_low, value_high] = packet.fields()?;
-        let values = if bits(control, 16, 1) == 0 { [value_low, value_high] } else { halves(timestamp()) };
-        self.memory.write(address(low, control), &values[..2 - bits(control, 18, 1) as usize])
+        let values = if bits(control, 16, 1) == 0 {
+            [value_low, value_high]
+        } else {
+            halves(timestamp())
+        };
+        self.memory.write(
+            address(low, control),
+            &values[..2 - bits(control, 18, 1) as usize],
+        )
     }
 
     /// Each end is a register or memory.
     pub fn copy_dword(&mut self, packet: Packet<'_>) -> Done {
         let [control, low, high, to_low, to_high] = packet.fields()?;
-        let [value] = if control & 1 == 0 { [self.processor.registers.run(low, 1)?[0]] } else { self.memory.read(address(low, high))? };
+        let [value] = if control & 1 == 0 {
+            [self.processor.registers.run(low, 1)?[0]]
+        } else {
+            self.memory.read(address(low, high))?
+        };
         if control & 2 == 0 {
             self.processor.registers.run(to_low, 1)?[0] = value;
             return Ok(());

@@ -74,20 +74,35 @@ pub(super) fn bind<'a>(run: &Run<'a>, stage: Stage) -> Done<Bound<'a>> {
         stage: own.stage,
         gprs: get(own.resources) as u8,
         stack_size: bits(get(own.resources), 8, 8) as u8,
-        float_mode: if is_early(registers) { 0 } else { get(own.resources.at(1)) as u8 },
+        float_mode: if is_early(registers) {
+            0
+        } else {
+            get(own.resources.at(1)) as u8
+        },
         kills: stage == Stage::Pixel && registers.is_set(KILL_ENABLE),
         ..Resources::default()
     });
     state.scratch_bytes = 4 * bits(get(own.scratch), 0, 15);
     state.booleans = get(SQ_BOOL_CONST_0.at(own.unit));
-    state.loop_constants = std::array::from_fn(|at| get(SQ_LOOP_CONST_0.at(LOOP_CONSTANTS * own.unit + at as u32)));
+    state.loop_constants =
+        std::array::from_fn(|at| get(SQ_LOOP_CONST_0.at(LOOP_CONSTANTS * own.unit + at as u32)));
     for bank in 0..CONSTANT_BUFFERS {
         let dwords = LINE_DWORDS * bits(get(own.constant_size.at(bank.into())), 0, 9) as usize;
-        let words = run.memory.rest(registers.base(own.constant_base.at(bank.into())));
-        state.constant_buffers.push((bank, words.iter().take(dwords).map(|it| it.load(Relaxed)).collect()));
+        let words = run
+            .memory
+            .rest(registers.base(own.constant_base.at(bank.into())));
+        state.constant_buffers.push((
+            bank,
+            words
+                .iter()
+                .take(dwords)
+                .map(|it| it.load(Relaxed))
+                .collect(),
+        ));
     }
     let sampler = |number: u32| {
-        let [first, second, third] = [0, 1, 2].map(|at| get(SQ_TEX_SAMPLER_0.at(3 * (SAMPLERS * own.unit + number) + at)));
+        let [first, second, third] =
+            [0, 1, 2].map(|at| get(SQ_TEX_SAMPLER_0.at(3 * (SAMPLERS * own.unit + number) + at)));
         (number as u8, [first, second, third, 0])
     };
     state.samplers = (0..SAMPLERS).map(sampler).collect();
@@ -99,7 +114,12 @@ pub(super) fn bind<'a>(run: &Run<'a>, stage: Stage) -> Done<Bound<'a>> {
     }
     resources::bind(run, stage, &mut state)?;
     let entry = registers.base(own.start);
-    let mut bound = run.bind(stage, entry, length(run.memory.rest(entry), registers.chip()), State::R600(state.into()));
+    let mut bound = run.bind(
+        stage,
+        entry,
+        length(run.memory.rest(entry), registers.chip()),
+        State::R600(state.into()),
+    );
     bound.dispatch.border_colors = run.processor.borders.of_unit(registers, own.unit);
     Ok(bound)
 }
@@ -111,8 +131,15 @@ fn length(code: &[AtomicU32], chip: Chip) -> usize {
     let mut slot = 0;
     let mut end = 0;
     while slot < MAX_SLOTS {
-        let words = Vec::from_iter(code.iter().skip(2 * slot).take(4).map(|it| it.load(Relaxed)));
-        let Ok(cf) = Cf::decode(&words, chip) else { break };
+        let words = Vec::from_iter(
+            code.iter()
+                .skip(2 * slot)
+                .take(4)
+                .map(|it| it.load(Relaxed)),
+        );
+        let Ok(cf) = Cf::decode(&words, chip) else {
+            break;
+        };
         slot += cf.size();
         end = end.max(match cf {
             Cf::Alu(clause) => clause.address as usize + usize::from(clause.count),
@@ -136,9 +163,15 @@ pub(crate) fn compute<'a>(run: &mut Run<'a>, counts: [u32; 3]) -> Done<(Bound<'a
 
 fn in_own_context<'a>(run: &Run<'a>, counts: [u32; 3]) -> Done<(Bound<'a>, Job)> {
     let registers = run.registers();
-    registers.refuse(&[0, 1, 2].map(|axis| (late::VGT_COMPUTE_START_X.at(axis), "work-groups that do not start at zero")))?;
+    registers.refuse(&[0, 1, 2].map(|axis| {
+        (
+            late::VGT_COMPUTE_START_X.at(axis),
+            "work-groups that do not start at zero",
+        )
+    }))?;
     let group = [0, 1, 2].map(|axis| registers.get(late::SPI_COMPUTE_NUM_THREAD_X.at(axis)));
-    let [Some(x), Some(y), Some(z)] = [0, 1, 2].map(|axis| counts[axis].checked_mul(group[axis])) else {
+    let [Some(x), Some(y), Some(z)] = [0, 1, 2].map(|axis| counts[axis].checked_mul(group[axis]))
+    else {
         return unsupported("a dispatch with 2^32 work-items or more on one axis");
     };
     Ok((bind(run, Stage::Compute)?, Job::new([x, y, z], group)))

@@ -14,17 +14,28 @@ const X24_8_32_FLOAT: u32 = 0x1c;
 
 /// The register of another colour target than the first. The last four have fewer.
 pub(super) fn of_target(registers: &Registers, field: Field, number: u32) -> Field {
-    field.at(if is_early(registers) { number } else { 15 * number.min(8) + 7 * number.saturating_sub(8) })
+    field.at(if is_early(registers) {
+        number
+    } else {
+        15 * number.min(8) + 7 * number.saturating_sub(8)
+    })
 }
 
 fn channels(widths: &[u32], number: Number) -> Texels {
-    Texels { packing: Packing::Channels(Format::with_widths(widths)), number }
+    Texels {
+        packing: Packing::Channels(Format::with_widths(widths)),
+        number,
+    }
 }
 
 /// Those of a data format, whose integers mean this `number`.
 pub(super) fn texels(data: u32, number: Number) -> Option<Texels> {
-    let (format, is_float) = Format::of_r600(*DataFormat::ALL.iter().find(|&&it| it as u32 == data)?)?;
-    let texels = Texels { packing: Packing::Channels(format), number: if is_float { Number::Float } else { number } };
+    let (format, is_float) =
+        Format::of_r600(*DataFormat::ALL.iter().find(|&&it| it as u32 == data)?)?;
+    let texels = Texels {
+        packing: Packing::Channels(format),
+        number: if is_float { Number::Float } else { number },
+    };
     texels.is_valid().then_some(texels)
 }
 
@@ -44,14 +55,23 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
     registers.refuse(&[(own(ENDIAN), "swapped bytes")])?;
     let [swap, pitch, slice] = if is_early(registers) {
         registers.refuse(&[(own(early::TILE_MODE), "fast clears or compressed samples")])?;
-        [early::COMP_SWAP, early::PITCH_TILE_MAX, early::SLICE_TILE_MAX]
+        [
+            early::COMP_SWAP,
+            early::PITCH_TILE_MAX,
+            early::SLICE_TILE_MAX,
+        ]
     } else {
-        registers.refuse(&[(own(late::FAST_CLEAR), "fast clears of colour"), (own(late::COMPRESSION), "compressed samples")])?;
+        registers.refuse(&[
+            (own(late::FAST_CLEAR), "fast clears of colour"),
+            (own(late::COMPRESSION), "compressed samples"),
+        ])?;
         [late::COMP_SWAP, late::PITCH_TILE_MAX, late::SLICE_TILE_MAX]
     };
     let texels = match get(FORMAT) {
         X24_8_32_FLOAT => Some(channels(&[32, 32], Number::Uint)),
-        data if data == DataFormat::Bits8_24 as u32 || data == DataFormat::Bits24_8 as u32 => texels(data, Number::Unorm),
+        data if data == DataFormat::Bits8_24 as u32 || data == DataFormat::Bits24_8 as u32 => {
+            texels(data, Number::Unorm)
+        }
         data if get(NUMBER_TYPE) == SRGB => texels(data, Number::Srgb),
         data => Number::of_si(get(NUMBER_TYPE) as u8).and_then(|it| texels(data, it)),
     };
@@ -95,16 +115,28 @@ pub(super) fn depth_and_stencil(registers: &Registers) -> Done<[Option<Surface>;
             _ => return registers.unsupported(DEPTH_FORMAT, "this format of depth"),
         };
         let sizes = [DEPTH_PITCH_TILE_MAX, DEPTH_SLICE_TILE_MAX];
-        let plane = |number, channel| surface(DB_DEPTH_BASE, sizes, channels(widths, number), channel);
-        ([Some(plane(number, 0)), has_stencil.then(|| plane(Uint, 1))], TILE_SURFACE_ENABLE)
+        let plane =
+            |number, channel| surface(DB_DEPTH_BASE, sizes, channels(widths, number), channel);
+        (
+            [Some(plane(number, 0)), has_stencil.then(|| plane(Uint, 1))],
+            TILE_SURFACE_ENABLE,
+        )
     } else {
         use late::*;
         const DEPTHS: [(&[u32], Number); 3] = [(&[16], Unorm), (&[24, 8], Unorm), (&[32], Float)];
-        let depth = registers.get(Z_FORMAT).checked_sub(1).map(|it| DEPTHS[it as usize]);
+        let depth = registers
+            .get(Z_FORMAT)
+            .checked_sub(1)
+            .map(|it| DEPTHS[it as usize]);
         let stencil = registers.is_set(STENCIL_FORMAT).then_some((&[8][..], Uint));
         let sizes = [DEPTH_PITCH_TILE_MAX, DEPTH_SLICE_TILE_MAX];
         let planes = [(depth, DB_Z_READ_BASE), (stencil, DB_STENCIL_READ_BASE)];
-        (planes.map(|(format, base)| format.map(|it| surface(base, sizes, channels(it.0, it.1), 0))), TILE_SURFACE_ENABLE)
+        (
+            planes.map(|(format, base)| {
+                format.map(|it| surface(base, sizes, channels(it.0, it.1), 0))
+            }),
+            TILE_SURFACE_ENABLE,
+        )
     };
     if surfaces.iter().any(Option::is_some) {
         registers.refuse(&[(compression, "compressed depth")])?;

@@ -7,7 +7,9 @@ use super::*;
 use crate::draw::{self, Colors, PRIMITIVE_ID, STEPPED_INSTANCE, Setup, VERTEX_ID};
 use crate::host::{Done, Stage};
 use crate::processor::Run;
-use crate::registers::{CB_TARGET_MASK, Field, MODE, OUTPUT_ENABLE, Registers, STENCIL_ENABLE, STENCILTESTVAL};
+use crate::registers::{
+    CB_TARGET_MASK, Field, MODE, OUTPUT_ENABLE, Registers, STENCIL_ENABLE, STENCILTESTVAL,
+};
 
 const UNSUPPORTED: &[(Field, &str)] = &[
     (LS_EN, "tessellation"),
@@ -24,18 +26,25 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
     registers.refuse(UNSUPPORTED)?;
     let mut vertex = shader::bind(run, Stage::Vertex)?;
     aim_streamout(run, &mut vertex, 0);
-    let vertex_inputs = &[VERTEX_ID, STEPPED_INSTANCE, PRIMITIVE_ID, Input::Instance][..=registers.get(VGPR_COMP_CNT) as usize];
+    let vertex_inputs = &[VERTEX_ID, STEPPED_INSTANCE, PRIMITIVE_ID, Input::Instance]
+        [..=registers.get(VGPR_COMP_CNT) as usize];
     let route = |number: u32| {
         let export = Some(registers.get(OFFSET.at(number))).filter(|&it| it < target::PARAMETERS);
         draw::route(registers, number, export)
     };
     let [depth, stencil] = targets::depth_and_stencil(registers)?;
-    let samples = if registers.is_set(MSAA_ENABLE) { 1 << registers.get(MSAA_NUM_SAMPLES) } else { 1 };
+    let samples = if registers.is_set(MSAA_ENABLE) {
+        1 << registers.get(MSAA_NUM_SAMPLES)
+    } else {
+        1
+    };
     let mut setup = Setup {
         vertex,
         pixel: shader::bind(run, Stage::Pixel)?,
         inputs: [vertex_inputs.to_vec(), pixel_inputs(registers)],
-        routes: (0..registers.get(NUM_INTERP).min(target::PARAMETERS)).map(route).collect::<Done<_>>()?,
+        routes: (0..registers.get(NUM_INTERP).min(target::PARAMETERS))
+            .map(route)
+            .collect::<Done<_>>()?,
         has_whole_positions: registers.is_set(POS_FLOAT_ULC),
         colors: Colors::Shader,
         targets: [None; _],
@@ -59,9 +68,14 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
 }
 
 fn pixel_inputs(registers: &Registers) -> Vec<Input> {
-    let inputs = Input::of_si_pixel([SPI_PS_INPUT_ENA, SPI_PS_INPUT_ADDR].map(|it| registers.get(it)));
-    let is_float = |input| input == Input::Pixel(pixel::FACE, 0) && !registers.is_set(FRONT_FACE_ALL_BITS);
-    inputs.into_iter().map(|it| if is_float(it) { Input::Facing } else { it }).collect()
+    let inputs =
+        Input::of_si_pixel([SPI_PS_INPUT_ENA, SPI_PS_INPUT_ADDR].map(|it| registers.get(it)));
+    let is_float =
+        |input| input == Input::Pixel(pixel::FACE, 0) && !registers.is_set(FRONT_FACE_ALL_BITS);
+    inputs
+        .into_iter()
+        .map(|it| if is_float(it) { Input::Facing } else { it })
+        .collect()
 }
 
 fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
@@ -70,12 +84,19 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     const RESOLVE: u32 = 3;
     let all = 0..COLOR_TARGETS as u32;
     // The shader's colours have no gaps where its targets have.
-    let exports = all.clone().filter(|&it| registers.is_set(COL_EXPORT_FORMAT.nth(it)));
-    for (export, target) in exports.zip(all.clone().filter(|&it| registers.is_set(OUTPUT_ENABLE.nth(it)))) {
+    let exports = all
+        .clone()
+        .filter(|&it| registers.is_set(COL_EXPORT_FORMAT.nth(it)));
+    for (export, target) in exports.zip(
+        all.clone()
+            .filter(|&it| registers.is_set(OUTPUT_ENABLE.nth(it))),
+    ) {
         setup.destinations[export as usize] = 1 << target;
     }
     let copied = match registers.get(MODE) {
-        _ if registers.is_set(DEPTH_OR_STENCIL_COPY) => Some((Colors::CopyDepth(registers.get(COPY_SAMPLE)), 0)),
+        _ if registers.is_set(DEPTH_OR_STENCIL_COPY) => {
+            Some((Colors::CopyDepth(registers.get(COPY_SAMPLE)), 0))
+        }
         RESOLVE => targets::color(registers, 0)?.map(|source| (Colors::Resolve(source), 1)),
         NORMAL => None,
         // The rest undo a compression, and nothing is compressed.
@@ -88,7 +109,8 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
         setup.write_mask = 0xf;
         return Ok(());
     }
-    setup.write_mask = registers.get(CB_TARGET_MASK) & registers.get(crate::registers::CB_SHADER_MASK);
+    setup.write_mask =
+        registers.get(CB_TARGET_MASK) & registers.get(crate::registers::CB_SHADER_MASK);
     for number in all.filter(|it| setup.write_mask >> (4 * it) & 0xf != 0) {
         setup.targets[number as usize] = targets::color(registers, number)?;
         let blends = registers.is_set(BLEND_ENABLE.at(number));

@@ -29,8 +29,17 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
         (own(COMPRESSION), "compressed samples"),
         (own(ENDIAN), "swapped bytes"),
     ])?;
-    let meaning = if get(NUMBER_TYPE) == SRGB { Some(Number::Srgb) } else { Number::of_si(get(NUMBER_TYPE) as u8) };
-    let texels = Format::of_si_image(get(FORMAT) as u8).zip(meaning).map(|(format, number)| Texels { packing: Packing::Channels(format), number });
+    let meaning = if get(NUMBER_TYPE) == SRGB {
+        Some(Number::Srgb)
+    } else {
+        Number::of_si(get(NUMBER_TYPE) as u8)
+    };
+    let texels = Format::of_si_image(get(FORMAT) as u8)
+        .zip(meaning)
+        .map(|(format, number)| Texels {
+            packing: Packing::Channels(format),
+            number,
+        });
     let Some(texels) = texels.filter(|it| it.is_valid()) else {
         return registers.unsupported(own(CB_COLOR0_INFO), "this format of colour");
     };
@@ -49,20 +58,34 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
 }
 
 pub(super) fn depth_and_stencil(registers: &Registers) -> Done<[Option<Surface>; 2]> {
-    const DEPTHS: [(&[u32], Number); 3] = [(&[16], Number::Unorm), (&[24, 8], Number::Unorm), (&[32], Number::Float)];
-    let depth = registers.get(Z_FORMAT).checked_sub(1).map(|it| DEPTHS[it as usize]);
-    let stencil = registers.is_set(STENCIL_FORMAT).then_some((&[8][..], Number::Uint));
+    const DEPTHS: [(&[u32], Number); 3] = [
+        (&[16], Number::Unorm),
+        (&[24, 8], Number::Unorm),
+        (&[32], Number::Float),
+    ];
+    let depth = registers
+        .get(Z_FORMAT)
+        .checked_sub(1)
+        .map(|it| DEPTHS[it as usize]);
+    let stencil = registers
+        .is_set(STENCIL_FORMAT)
+        .then_some((&[8][..], Number::Uint));
     if depth.or(stencil).is_some() {
         registers.refuse(&[(TILE_SURFACE_ENABLE, "compressed depth")])?;
     }
-    Ok([(depth, DB_Z_READ_BASE), (stencil, DB_STENCIL_READ_BASE)].map(|(format, base)| {
-        format.map(|(widths, number)| Surface {
-            address: registers.base(base),
-            size: [PITCH_TILE_MAX, HEIGHT_TILE_MAX].map(|it| in_texels(registers.get(it))),
-            samples: 1 << registers.get(Z_NUM_SAMPLES),
-            layers: [DEPTH_SLICE_START, DEPTH_SLICE_MAX].map(|it| registers.get(it)),
-            texels: Texels { packing: Packing::Channels(Format::with_widths(widths)), number },
-            channels: [0, ABSENT, ABSENT, ABSENT],
-        })
-    }))
+    Ok(
+        [(depth, DB_Z_READ_BASE), (stencil, DB_STENCIL_READ_BASE)].map(|(format, base)| {
+            format.map(|(widths, number)| Surface {
+                address: registers.base(base),
+                size: [PITCH_TILE_MAX, HEIGHT_TILE_MAX].map(|it| in_texels(registers.get(it))),
+                samples: 1 << registers.get(Z_NUM_SAMPLES),
+                layers: [DEPTH_SLICE_START, DEPTH_SLICE_MAX].map(|it| registers.get(it)),
+                texels: Texels {
+                    packing: Packing::Channels(Format::with_widths(widths)),
+                    number,
+                },
+                channels: [0, ABSENT, ABSENT, ABSENT],
+            })
+        }),
+    )
 }

@@ -28,10 +28,7 @@ fn an_instanced_attribute_is_fetched_by_the_instance() {
         .iter()
         .map(|call| it.function[call.1.args[1]].op.clone());
     assert_eq!(Vec::from_iter(indices), [1, 4, 4].map(Op::Param));
-    assert_eq!(
-        it.interface.integer_attributes,
-        [(0, Channels::Signed)].into()
-    );
+    assert_eq!(it.interface.integer_inputs, [(0, Channels::Signed)].into());
 }
 
 #[test]

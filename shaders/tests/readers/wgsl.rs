@@ -74,7 +74,7 @@ fn a_draws_stages_fill_their_interfaces() {
     let vertex = wgsl(Vertex, text);
     assert_eq!(vertex.exports(), [(12, 15), (13, 1), (14, 3), (33, 1)]);
     assert_eq!(
-        vertex.interface.integer_attributes,
+        vertex.interface.integer_inputs,
         [(2, Channels::Unsigned)].into()
     );
     assert_eq!(vertex.interface.integer_outputs, [(33, 1)].into());

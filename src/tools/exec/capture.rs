@@ -24,10 +24,19 @@ pub(super) fn save(folder: &Path, chip: Chip, name: &str, work: &Work<'_>) -> io
             format!("type = \"u32\", count = {}", words.len())
         } else {
             let file = File::create(partial.path().join(format!("{address:x}.npy")))?;
-            npy::write(ElementType::U32, &[words.len() as u64], bytemuck::cast_slice(&words), file)?;
+            npy::write(
+                ElementType::U32,
+                &[words.len() as u64],
+                bytemuck::cast_slice(&words),
+                file,
+            )?;
             format!("file = \"{address:x}.npy\"")
         };
-        let access = if region.writable { "" } else { ", read_only = true" };
+        let access = if region.writable {
+            ""
+        } else {
+            ", read_only = true"
+        };
         _ = writeln!(text, "  {{ address = {address:#x}, {contents}{access} }},");
     }
     text += "]\npackets = \"\"\"\n";

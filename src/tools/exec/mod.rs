@@ -28,7 +28,10 @@ pub(crate) fn exec(mut command: Command, settings: Settings) -> Result<(u8, Acco
     let node = Node::start(chip, Box::new(watch::Clients(Arc::clone(&watch)))).map_err(no_node)?;
     node.attach(&mut command).map_err(no_node)?;
     let status = wait_for(&mut command).map_err(|why| {
-        Error::invalid(format!("cannot run {}: {why}", command.get_program().display()))
+        Error::invalid(format!(
+            "cannot run {}: {why}",
+            command.get_program().display()
+        ))
     })?;
     drop(node);
     Ok((status, watch.finish()))
@@ -40,9 +43,16 @@ fn wait_for(command: &mut Command) -> io::Result<u8> {
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(status.code().or(status.signal().map(|it| 128 + it)).unwrap_or(1) as u8);
+            return Ok(status
+                .code()
+                .or(status.signal().map(|it| 128 + it))
+                .unwrap_or(1) as u8);
         }
-        for signal in signals.wait().filter(|&it| it != SIGCHLD).filter_map(Signal::from_named_raw) {
+        for signal in signals
+            .wait()
+            .filter(|&it| it != SIGCHLD)
+            .filter_map(Signal::from_named_raw)
+        {
             kill_process(Pid::from_child(&child), signal)?;
         }
     }

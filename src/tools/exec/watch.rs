@@ -57,7 +57,10 @@ struct Client {
 
 impl Watch {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, account: Mutex::default() }
+        Self {
+            settings,
+            account: Mutex::default(),
+        }
     }
 
     /// Says whether it is new.
@@ -81,7 +84,8 @@ impl Watch {
     pub fn finish(&self) -> Account {
         let count = locked(&self.account).launches;
         for number in self.settings.captures.keys().filter(|&&it| it >= count) {
-            let message = format!("cannot capture launch {number}: the program has made only {count}");
+            let message =
+                format!("cannot capture launch {number}: the program has made only {count}");
             self.tell_apart(Error::invalid(message).into());
         }
         let mut account = std::mem::take(&mut *locked(&self.account));
@@ -94,7 +98,11 @@ impl Owner for Clients {
     fn host(&self) -> Box<dyn Host + Send> {
         let Settings { chip, options, .. } = &self.0.settings;
         let shading = Shading::new(*chip, options, None).expect("the options have been tried");
-        Box::new(Client { watch: Arc::clone(&self.0), shading, report: None })
+        Box::new(Client {
+            watch: Arc::clone(&self.0),
+            shading,
+            report: None,
+        })
     }
 
     fn refuse(&self, what: String) {
@@ -114,23 +122,42 @@ impl Host for Client {
         if let Some(folder) = settings.captures.get(&index)
             && let Err(why) = capture::save(folder, settings.chip, &name, work)
         {
-            self.watch.tell_apart(Error::invalid(format!("cannot write {}: {why}", folder.display())).into());
+            self.watch.tell_apart(
+                Error::invalid(format!("cannot write {}: {why}", folder.display())).into(),
+            );
         }
-        self.report = Some(LaunchReport { index, name, ..LaunchReport::default() });
+        self.report = Some(LaunchReport {
+            index,
+            name,
+            ..LaunchReport::default()
+        });
         self.shading.begin(work);
     }
 
-    fn run(&mut self, shader: Shader, dispatch: &Dispatch, lent: Attachments<'_>) -> Result<Outcome, emulator::Error> {
+    fn run(
+        &mut self,
+        shader: Shader,
+        dispatch: &Dispatch,
+        lent: Attachments<'_>,
+    ) -> Result<Outcome, emulator::Error> {
         self.shading.run(shader, dispatch, lent)
     }
 
     fn end(&mut self) {
         self.shading.end();
-        let Some(mut report) = self.report.take() else { return };
+        let Some(mut report) = self.report.take() else {
+            return;
+        };
         let shaded = &mut self.shading.shaded;
         shaded.findings.retain_mut(|(shader, finding)| {
-            let diagnostic = finding.diagnostic.clone().note(format!("in {}", report.name));
-            finding.diagnostic = diagnostic.help(format!("`--capture {}` saves it as a launch file", report.index));
+            let diagnostic = finding
+                .diagnostic
+                .clone()
+                .note(format!("in {}", report.name));
+            finding.diagnostic = diagnostic.help(format!(
+                "`--capture {}` saves it as a launch file",
+                report.index
+            ));
             self.watch.tell(*shader, finding)
         });
         let mut account = locked(&self.watch.account);
@@ -140,7 +167,9 @@ impl Host for Client {
             *uses += 1;
         }
         self.shading.report(&mut report);
-        account.reports.extend(self.watch.settings.keeps_reports.then_some(report));
+        account
+            .reports
+            .extend(self.watch.settings.keeps_reports.then_some(report));
     }
 
     fn stop(&mut self, why: Stop) {

@@ -79,7 +79,10 @@ pub(super) fn load(
         .iter()
         .filter_map(|&at| file.tasks[at].draw())
         .flat_map(|it| &it.stages);
-    let has_packets = file.tasks.iter().any(|it| matches!(it.work, Work::Submit(_)));
+    let has_packets = file
+        .tasks
+        .iter()
+        .any(|it| matches!(it.work, Work::Submit(_)));
     if has_packets || loader.options.object.is_some() || stages.any(|it| it.object.is_some()) {
         return Err(Error::invalid("machine code cannot be reduced")
             .help("name its source, and its compiler with `--llc`"));

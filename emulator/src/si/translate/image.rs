@@ -188,10 +188,17 @@ impl ImageStep {
     fn read_unbound(&self, select: [u8; 4], results: &mut [Spare; 4]) {
         let reads_texel = matches!(
             self.operation,
-            Operation::Load | Operation::Sample { answer: Answer::Color, .. }
+            Operation::Load
+                | Operation::Sample {
+                    answer: Answer::Color,
+                    ..
+                }
         );
         let one = if reads_texel { 1f32.to_bits() } else { 0 };
-        for (result, value) in results.iter_mut().zip(crate::texel::select([0; 4], select, one)) {
+        for (result, value) in results
+            .iter_mut()
+            .zip(crate::texel::select([0; 4], select, one))
+        {
             result.fill(value);
         }
     }
