@@ -66,7 +66,7 @@ pub(crate) fn blend(control: u32) -> Done<[Blend; 2]> {
             13..21 => (
                 [Constant, SecondSource, SecondSourceAlpha, ConstantAlpha]
                     [(number as usize - 13) / 2],
-                number % 2 == 0,
+                number.is_multiple_of(2),
             ),
             _ => return unsupported(format!("the blend factor {number}")),
         })

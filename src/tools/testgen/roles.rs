@@ -21,9 +21,7 @@ fn demand(inst: &Inst, index: usize, ty: Type) -> Role {
         (Op::Binary(BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr), 1)
         | (Op::Intrinsic(Intrinsic::Ubfe | Intrinsic::Sbfe), 1 | 2) => Role::ShiftCount,
         (&Op::Intrinsic(it), _) if let Some(call) = it.image() => match ty {
-            _ if index == 0 && inst.ty == Type::Void
-                || matches!(call.op, ImageOp::Atomic(_)) && index == 0 =>
-            {
+            _ if index == 0 && (inst.ty == Type::Void || matches!(call.op, ImageOp::Atomic(_))) => {
                 Role::Data
             }
             _ if is_words(8) => Role::Image,
