@@ -80,7 +80,7 @@ fn every_call_is_one_instruction_on_tahiti() {
 fn refusal(chip: Chip, stage: Stage, call: ImageCall) -> Option<&'static str> {
     let is_early = !chip.r600().runs_kernels;
     let writes = call.name().contains("store") || call.name().contains("atomic");
-    let has_z = !matches!(call.dim, Dim::D1 | Dim::D2);
+    let has_z = !matches!(call.dim, Dim::D1 | Dim::D2 | Dim::D1Array);
     Some(match call.op {
         _ if is_early && stage == Stage::Kernel => "kernels",
         _ if writes && (is_early || stage == Stage::Vertex) => "RAT",
