@@ -76,19 +76,48 @@ impl Topology {
             first_provokes
         }
     }
+
+    /// For each corner of triangle `n` among so many, whether the edge from there bounds its polygon.
+    fn boundary(self, n: usize, triangles: usize) -> [bool; 3] {
+        match self {
+            Self::QuadList | Self::QuadStrip => [n % 2 == 0, true, n % 2 == 1],
+            Self::Polygon => [n == 0, true, n + 1 == triangles],
+            _ => [true; 3],
+        }
+    }
+
+    /// Whether its polygons share no edges, so that each edge has a vertex to hide it.
+    pub(crate) fn takes_edge_flags(self) -> bool {
+        matches!(self, Self::TriangleList | Self::QuadList | Self::Polygon)
+    }
+}
+
+/// A point, a line or a triangle.
+#[derive(Clone, Copy)]
+pub(crate) struct Joined {
+    /// The provoking one first. A line uses two of them, and a point one.
+    pub indices: [u32; 3],
+    /// Whether the edge from each is more than a diagonal of a larger polygon.
+    pub boundary: [bool; 3],
+    /// Whether it is the first since the start of the draw, or since a [`RESTART`].
+    pub starts_strip: bool,
+}
+
+pub(crate) fn join(state: &State, indices: &[u32]) -> impl Iterator<Item = Joined> {
+    let topology = state.topology;
+    indices.split(|&it| it == RESTART).flat_map(move |run| {
+        let count = topology.count(run.len());
+        (0..count).map(move |n| Joined {
+            indices: (topology.corners(n, run.len(), state.conventions)).map(|at| run[at]),
+            boundary: topology.boundary(n, count),
+            starts_strip: n == 0,
+        })
+    })
 }
 
 /// Each primitive's indices, the provoking one first. A line uses two of them, and a point one.
 pub fn primitives(state: &State, indices: &[u32]) -> impl Iterator<Item = [u32; 3]> {
-    let topology = state.topology;
-    indices.split(|&it| it == RESTART).flat_map(move |run| {
-        let numbers = 0..topology.count(run.len());
-        numbers.map(move |n| {
-            topology
-                .corners(n, run.len(), state.conventions)
-                .map(|at| run[at])
-        })
-    })
+    join(state, indices).map(|it| it.indices)
 }
 
 /// The indices that a draw names, each once and in rising order.

@@ -1,6 +1,6 @@
-//! Blending, clamping and write masks: what a colour makes of the one that is stored.
+//! Blending, logic operations, clamping and write masks: what a colour makes of the one that is stored.
 
-use crate::{Blend, BlendOp, Factor, Target, TargetKind};
+use crate::{Blend, BlendOp, Factor, LogicOp, Target, TargetKind};
 
 const ALPHA: usize = 3;
 
@@ -41,13 +41,14 @@ impl Operands {
         }
     }
 
-    fn blend(&self, Blend { op, factors }: Blend, kind: TargetKind, channel: usize) -> f32 {
+    fn blend(&self, Blend { op, factors }: Blend, channel: usize) -> f32 {
         let values = [self.source[channel], self.destination[channel]];
         let product = |at: usize| match factors[at] {
             // Even of an infinity.
             (Factor::Zero, false) => 0.0,
             (factor, false) => values[at] * self.factor(factor, channel),
-            (factor, true) => values[at] * kind.clamp(1.0 - self.factor(factor, channel)),
+            // In a signed target this can reach two, as on the chips and in llvmpipe.
+            (factor, true) => values[at] * (1.0 - self.factor(factor, channel)),
         };
         match op {
             BlendOp::Add => product(0) + product(1),
@@ -59,11 +60,36 @@ impl Operands {
     }
 }
 
+impl LogicOp {
+    fn apply(self, kind: TargetKind, channel: usize, source: u32, stored: u32) -> u32 {
+        let combine = |new: u32, old: u32| {
+            let minterms = [!new & !old, !new & old, new & !old, new & old];
+            let chosen = (0..4).filter(|at| self.table >> at & 1 != 0);
+            chosen.fold(0, |all, at| all | minterms[at])
+        };
+        let greatest = self.greatest[channel];
+        let one = f64::from(greatest);
+        let quantize = |bits| {
+            let value = f64::from(kind.clamp(f32::from_bits(bits)));
+            (value * one).round_ties_even() as i64 as u32
+        };
+        let steps = match kind {
+            TargetKind::Float => return source,
+            TargetKind::Integer => return combine(source, stored) & greatest,
+            TargetKind::Unorm => f64::from(combine(quantize(source), quantize(stored)) & greatest),
+            TargetKind::Snorm => f64::from(combine(quantize(source), quantize(stored)) as i32),
+        };
+        kind.clamp((steps / one) as f32).to_bits()
+    }
+}
+
 impl Target {
     /// Whether a colour's bits simply replace those that are stored.
     pub(crate) fn is_plain(&self) -> bool {
         let is_unchanged = self.kind == TargetKind::Float && self.blend.is_none();
-        self.write_mask & 0xf == 0xf && (is_unchanged || self.kind == TargetKind::Integer)
+        self.write_mask & 0xf == 0xf
+            && self.logic.is_none()
+            && (is_unchanged || self.kind == TargetKind::Integer)
     }
 
     /// What is stored in place of `stored`, for a colour and the second source.
@@ -75,10 +101,13 @@ impl Target {
     ) -> [u32; 4] {
         let kind = self.kind;
         let floats = |bits: [u32; 4]| bits.map(|it| kind.clamp(f32::from_bits(it)));
-        let new = match self.blend {
+        let new = match (self.logic, self.blend) {
+            (Some(logic), _) => {
+                std::array::from_fn(|at| logic.apply(kind, at, source[at], stored[at]))
+            }
             _ if kind == TargetKind::Integer => source,
-            None => floats(source).map(f32::to_bits),
-            Some(blends) => {
+            (_, None) => floats(source).map(f32::to_bits),
+            (_, Some(blends)) => {
                 let operands = Operands {
                     source: floats(source),
                     second_source: floats(second_source),
@@ -87,7 +116,7 @@ impl Target {
                 };
                 std::array::from_fn(|channel| {
                     let blend = blends[usize::from(channel == ALPHA)];
-                    kind.clamp(operands.blend(blend, kind, channel)).to_bits()
+                    kind.clamp(operands.blend(blend, channel)).to_bits()
                 })
             }
         };

@@ -58,6 +58,11 @@ impl State {
         } else {
             depth
         };
+        self.quantize(depth)
+    }
+
+    #[inline]
+    fn quantize(&self, depth: f32) -> f32 {
         self.depth_bits.map_or(depth, |bits| {
             let steps = f64::from(u32::MAX >> (32 - bits));
             ((f64::from(depth.clamp(0.0, 1.0)) * steps).round() / steps) as f32
@@ -66,9 +71,16 @@ impl State {
 }
 
 impl Frame {
-    /// Whether a fragment passes both tests.
+    /// Whether a fragment passes the tests of depth bounds, stencil and depth.
     #[inline]
     pub(crate) fn test(&mut self, state: &State, fragment: &Fragment) -> bool {
+        if let Some([least, greatest]) = state
+            .depth_bounds
+            .map(|ends| ends.map(|it| state.quantize(it)))
+            && !(least..=greatest).contains(&self.depths[fragment.offset])
+        {
+            return false;
+        }
         let Some(tests) = &state.stencil else {
             return self.test_depth(state, fragment);
         };

@@ -29,7 +29,10 @@ impl Frame {
             return Some(plane[..area].to_vec());
         }
         let mean = |pixel: usize, channel: usize| {
-            let samples = plane[pixel..].iter().step_by(area);
+            let samples = plane[pixel..]
+                .iter()
+                .step_by(area)
+                .take(state.samples as usize);
             let values = samples.map(|it| f64::from(f32::from_bits(it[channel])));
             ((values.sum::<f64>() / f64::from(state.samples)) as f32).to_bits()
         };
@@ -37,11 +40,12 @@ impl Frame {
         Some((0..area).map(resolved).collect())
     }
 
-    /// Whether it has the planes that `state` needs, at their size.
+    /// Whether it has room in the planes that `state` needs.
     pub(crate) fn fits(&self, state: &State) -> bool {
         let length = state.area() * state.samples as usize;
-        self.targets.iter().flatten().all(|it| it.len() == length)
-            && (state.depth.is_none() || self.depths.len() == length)
-            && (state.stencil.is_none() || self.stencils.len() == length)
+        let written = (self.targets.iter().zip(&state.targets)).filter(|it| it.1.write_mask != 0);
+        (written.flat_map(|it| it.0)).all(|it| it.len() >= length)
+            && (state.depth.is_none() || self.depths.len() >= length)
+            && (state.stencil.is_none() || self.stencils.len() >= length)
     }
 }

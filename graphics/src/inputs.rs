@@ -1,6 +1,7 @@
 //! What the fixed-function hardware puts in each of a shader's first registers.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 
 use wavestep_ir::shader::{pixel, r600_pixel, vertex};
 use wavestep_isa::r600::PixelInputs;
@@ -27,6 +28,10 @@ pub enum Input {
     Facing,
     /// In per-sample shading, the number of the sample.
     SampleNumber,
+    /// The pixel's column or row, as an integer.
+    Coordinate(usize),
+    /// The layer of the targets.
+    Layer,
     /// An attribute and a channel, with the weights of this bit, or flat.
     Parameter(usize, usize, Option<usize>),
 }
@@ -133,11 +138,13 @@ impl<'a> PixelRows<'a> {
                 bits(evaluate(
                     self.wave,
                     axes[bit - pixel::POSITION],
-                    Location::Centre,
+                    pending.needs.position,
                 ))
             }
             Input::Pixel(pixel::FACE, _) => self.by_quad(|it, _| [faces_front(it).into(); 4]),
-            Input::Pixel(pixel::ANCILLARY, _) => self.by_quad(|it, _| [sample(it) << 8; 4]),
+            Input::Pixel(pixel::ANCILLARY, _) => {
+                self.by_quad(|it, _| [pending.layer << 16 | sample(it) << 8; 4])
+            }
             Input::Pixel(pixel::COVERAGE, _) => {
                 self.by_quad(|it, _| each(|at| it.quad.covered.samples_of(at)))
             }
@@ -148,6 +155,8 @@ impl<'a> PixelRows<'a> {
                 self.by_quad(|it, _| [[-1f32, 1.0][usize::from(faces_front(it))].to_bits(); 4])
             }
             Input::SampleNumber => self.by_quad(|it, _| [sample(it); 4]),
+            Input::Coordinate(axis) => self.by_quad(|it, _| each(|at| it.quad.pixel(at)[axis])),
+            Input::Layer => [pending.layer; LANES],
             Input::Parameter(attribute, channel, bit) => self.parameter(attribute, channel, bit),
             _ => [0; LANES],
         }
@@ -170,16 +179,24 @@ impl<'a> PixelRows<'a> {
         } else {
             (pixel::LINEAR, Quantity::Linear(word))
         };
-        let location = if bit > centre {
-            Location::Centroid
-        } else {
-            Location::Centre
+        let location = match bit.cmp(&centre) {
+            Ordering::Less => Location::Shaded,
+            Ordering::Equal => self.centre(),
+            Ordering::Greater => Location::Centroid,
         };
         evaluate(self.wave, quantity, location)
     }
 
+    fn centre(&self) -> Location {
+        if self.wave.pending.needs.keeps_centres {
+            Location::Centre
+        } else {
+            Location::Shaded
+        }
+    }
+
     fn pull(&self, word: usize) -> [f32; LANES] {
-        let w = evaluate(self.wave, Quantity::W, Location::Centre);
+        let w = evaluate(self.wave, Quantity::W, self.centre());
         let above = if word < 2 {
             self.weight(pixel::PERSPECTIVE, word)
         } else {

@@ -5,12 +5,17 @@ use wavestep_job::LANES;
 use crate::quads::{PendingQuad, Wave};
 use crate::raster::{CENTRE, Planes, Point, Quad, SUBPIXELS};
 
-/// Where in a pixel. In per-sample shading the first two are at the sample.
-#[derive(Clone, Copy)]
-pub(crate) enum Location {
+/// Where in a pixel something is interpolated.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Location {
+    /// Its centre.
     Centre,
-    /// The first covered sample of a pixel that is covered in part, and else the centre.
+    /// The first covered sample of a pixel that is covered in part, and else as [`Self::Shaded`].
     Centroid,
+    /// In per-sample shading the sample, and else the centre.
+    #[default]
+    Shaded,
+    /// The sample with this number.
     Sample(usize),
 }
 
@@ -82,6 +87,7 @@ fn centroids(quad: Quad, samples: &[Point]) -> [Point; 4] {
 fn locate(pending: &PendingQuad, location: Location, samples: &[Point]) -> [[f64; 4]; 2] {
     let offset = match (location, pending.sample) {
         (Location::Sample(sample), _) => samples[sample],
+        (Location::Centre, _) => CENTRE,
         (_, Some(sample)) => samples[usize::from(sample)],
         (Location::Centroid, None) if samples.len() > 1 => {
             let offsets = centroids(pending.quad, samples);
@@ -97,7 +103,7 @@ fn locate(pending: &PendingQuad, location: Location, samples: &[Point]) -> [[f64
 pub(crate) fn evaluate(wave: Wave<'_>, quantity: Quantity, location: Location) -> [f32; LANES] {
     let mut row = [0.0; LANES];
     for (lanes, quad) in row.as_chunks_mut::<4>().0.iter_mut().zip(wave.quads) {
-        let points = locate(quad, location, wave.pending.samples);
+        let points = locate(quad, location, &wave.pending.samples);
         *lanes = wave.pending.source(quad).planes.at(quantity, points);
     }
     row

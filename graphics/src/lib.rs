@@ -26,10 +26,12 @@ pub use assembly::{PrimitiveKind, primitives};
 pub use batch::{Batch, Item};
 pub use frame::{Frame, TILE};
 pub use inputs::Input;
+pub use interpolate::Location;
 pub use pipeline::{Shaders, render};
+pub use raster::{ClipRectangles, LineRules, MAX_SAMPLES, PolygonMode, Stipple};
 pub use state::{
-    Blend, BlendOp, COLOR_TARGETS, Compare, Conventions, DepthTest, Factor, Geometry, Needs,
-    RESTART, Route, State, StencilOp, StencilTest, Target, TargetKind, Topology, Viewport,
+    Blend, BlendOp, COLOR_TARGETS, Compare, Conventions, DepthTest, Factor, Geometry, LogicOp,
+    Needs, RESTART, Route, State, StencilOp, StencilTest, Target, TargetKind, Topology, Viewport,
 };
 
 /// A word for each lane of a wavefront.

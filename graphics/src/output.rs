@@ -11,7 +11,7 @@ use crate::depth_stencil::Fragment;
 use crate::interpolate::{Location, Quantity, each, evaluate};
 use crate::quads::Wave;
 use crate::raster::Coverage;
-use crate::{COLOR_TARGETS, Frame, Row, State, TargetKind};
+use crate::{COLOR_TARGETS, Frame, MAX_SAMPLES, Row, State, TargetKind};
 
 /// The channels of [`target::DEPTH`].
 const DEPTH: usize = 0;
@@ -61,7 +61,7 @@ impl Frame {
             *lanes = each(|pixel| state.offset(it.quad.pixel(pixel), 0));
         }
         // By sample, the lanes that write it.
-        let mut writers = [0; 4];
+        let mut writers = [0; MAX_SAMPLES];
         let writers = &mut writers[..state.samples as usize];
         for (sample, lanes) in writers.iter_mut().enumerate() {
             *lanes = shaded.covering(sample);

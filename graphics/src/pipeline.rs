@@ -8,10 +8,11 @@ use wavestep_job::{WaveOutputs, Workers};
 
 use crate::assembly::{self, Named};
 use crate::batch::{BATCH, Batch, VertexRun, Work};
+use crate::clip::Vertex;
 use crate::quads::{Pending, PendingQuad, Source};
-use crate::raster::{Coverage, Primitive, Quad, Window, sample_pattern};
+use crate::raster::{Coverage, Primitive, Quad, SamplePattern, Window, sample_pattern};
 use crate::vertices::Vertices;
-use crate::{Frame, Geometry, PrimitiveKind, State, TILE};
+use crate::{Frame, Geometry, PolygonMode, PrimitiveKind, State, TILE};
 
 /// What runs a draw's two shaders.
 pub trait Shaders {
@@ -59,6 +60,8 @@ struct Pipeline<'a, S> {
     /// For each of its tiles, row by row.
     is_prepared: Vec<bool>,
     pending: Pending,
+    /// The pixels of line since the stipple's pattern started.
+    stippled: u64,
 }
 
 /// A primitive before it is clipped.
@@ -66,6 +69,8 @@ struct Assembled<'v> {
     vertices: &'v Vertices,
     /// Among those, the provoking one first.
     corners: [usize; 3],
+    /// Whether the edge from each corner bounds a polygon.
+    boundary: [bool; 3],
     number: u32,
     instance: u32,
 }
@@ -74,14 +79,14 @@ struct Assembled<'v> {
 ///
 /// # Panics
 ///
-/// If `state` has neither 1 nor 4 samples, or the planes of `frame` do not fit it.
+/// If `state` does not say where its samples lie, or the planes of `frame` do not fit it.
 pub fn render<S: Shaders>(
     state: &State,
     geometry: &Geometry,
     frame: Frame,
     shaders: &mut S,
 ) -> Result<Option<Frame>, S::Error> {
-    let samples = sample_pattern(state.samples).expect("a pixel has 1 or 4 samples");
+    let samples = sample_pattern(state).expect("each sample has a place");
     assert!(
         frame.fits(state),
         "a plane has a value for each sample of each pixel"
@@ -98,7 +103,7 @@ pub fn render<S: Shaders>(
             shaders,
             workers: Mutex::default(),
         },
-        window: Window::new(state, samples),
+        window: Window::new(state, samples.clone()),
         enabled: Coverage::of_samples(mask),
         frame,
         is_prepared: vec![
@@ -109,7 +114,8 @@ pub fn render<S: Shaders>(
                 .iter()
                 .product()
         ],
-        pending: Pending::new(state.topology.kind(), samples),
+        pending: Pending::new(state, samples),
+        stippled: 0,
     };
     match pipeline.draw(geometry) {
         Ok(()) => Ok(Some(pipeline.frame)),
@@ -172,11 +178,14 @@ impl<S: Shaders> Pipeline<'_, S> {
                 self.link(vertices.exported())?;
             }
             for (start, instance) in (0..).step_by(count).zip(instances) {
-                let primitives = assembly::primitives(self.state, &geometry.indices);
-                for (number, indices) in (0..).zip(primitives) {
+                for (number, joined) in (0..).zip(assembly::join(self.state, &geometry.indices)) {
+                    if joined.starts_strip {
+                        self.stippled = 0;
+                    }
                     self.rasterize(&Assembled {
                         vertices: &vertices,
-                        corners: indices.map(|it| start + named.position(it)),
+                        corners: joined.indices.map(|it| start + named.position(it)),
+                        boundary: joined.boundary,
                         number,
                         instance,
                     })?;
@@ -198,47 +207,101 @@ impl<S: Shaders> Pipeline<'_, S> {
         Ok(())
     }
 
-    /// What clipping and culling leave of a primitive.
-    fn set_up(&mut self, assembled: &Assembled<'_>) -> Option<Primitive> {
+    /// Draws what clipping and culling leave of a primitive.
+    fn rasterize(&mut self, assembled: &Assembled<'_>) -> Result<(), Halt<S::Error>> {
         let Assembled {
             vertices, corners, ..
         } = *assembled;
-        let only = self.state.layer_and_viewport;
+        let state = self.state;
+        let only = state.layer_and_viewport;
         if only.is_some_and(|it| it != vertices.layer_and_viewport(corners[0])) {
-            return None;
+            return Ok(());
         }
-        let corner = |at: usize| vertices.corner(corners[at], self.state.conventions);
-        match self.pending.kind {
+        let corner = |at: usize| vertices.corner(corners[at], state.conventions);
+        let primitive = match self.pending.kind {
             PrimitiveKind::Point => self
                 .window
                 .point(&corner(0), vertices.point_size(corners[0])),
-            PrimitiveKind::Line => self.window.line(&[corner(0), corner(1)]),
-            PrimitiveKind::Triangle => {
-                let triangle = self.window.triangle(&[corner(0), corner(1), corner(2)])?;
-                let is_culled = self.state.culls[usize::from(triangle.faces_front)];
-                self.frame.culled += usize::from(is_culled);
-                (!is_culled).then_some(triangle)
+            PrimitiveKind::Line => {
+                if (state.line_rules.stipple).is_some_and(|it| it.restarts_each_line) {
+                    self.stippled = 0;
+                }
+                self.window.line(&[corner(0), corner(1)])
             }
-        }
+            PrimitiveKind::Triangle => {
+                return self.rasterize_triangle(assembled, &[0, 1, 2].map(corner));
+            }
+        };
+        primitive.map_or(Ok(()), |it| self.scan(assembled, &it))
     }
 
-    fn rasterize(&mut self, assembled: &Assembled<'_>) -> Result<(), Halt<S::Error>> {
-        let Some(primitive) = self.set_up(assembled) else {
-            return Ok(());
-        };
+    /// One with no area faces back, and may still show its edges.
+    fn rasterize_triangle(
+        &mut self,
+        assembled: &Assembled<'_>,
+        corners: &[Vertex; 3],
+    ) -> Result<(), Halt<S::Error>> {
         let state = self.state;
+        let triangle = self.window.triangle(corners);
+        let faces_front = triangle.as_ref().is_some_and(|it| it.faces_front);
+        let mode = state.polygon_modes[usize::from(faces_front)];
+        if state.culls[usize::from(faces_front)] {
+            self.frame.culled += usize::from(triangle.is_some());
+            return Ok(());
+        } else if mode == PolygonMode::Fill {
+            return triangle.map_or(Ok(()), |it| self.scan(assembled, &it));
+        }
+        if assembled.boundary[0] {
+            self.stippled = 0;
+        }
+        let has_flags = state.needs.has_edge_flags && state.topology.takes_edge_flags();
+        for (at, vertex) in assembled.corners.into_iter().enumerate() {
+            let vertices = assembled.vertices;
+            let part = if !assembled.boundary[at] || has_flags && !vertices.edge_flag(vertex) {
+                None
+            } else if mode == PolygonMode::Line {
+                self.window.edge(corners, at)
+            } else {
+                (self.window).corner(corners, at, vertices.point_size(vertex))
+            };
+            if let Some(mut part) = part {
+                part.faces_front = faces_front;
+                part.planes.bias += triangle.as_ref().map_or(0.0, |it| it.planes.bias);
+                self.scan(assembled, &part)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends the quads that a primitive covers on their way to the pixel shader.
+    fn scan(
+        &mut self,
+        assembled: &Assembled<'_>,
+        primitive: &Primitive,
+    ) -> Result<(), Halt<S::Error>> {
+        let state = self.state;
+        let samples = SamplePattern::from_slice(&self.window.samples);
+        let stipple = state.line_rules.stipple.zip(primitive.run);
+        let stippled = self.stippled;
+        self.stippled += stipple.map_or(0, |(_, run)| run.length());
         let tests_early = state.needs.tests_early && state.has_tests();
         let is_per_sample = state.needs.is_per_sample && state.samples > 1;
         // Whether the batch has this primitive among its sources.
         let mut is_listed = false;
-        primitive.quads(|Quad { corner, covered }| {
-            let quad = Quad {
+        primitive.quads(&samples, |Quad { corner, covered }| {
+            let mut quad = Quad {
                 corner,
                 covered: covered.and(self.enabled),
             };
+            if let Some(rectangles) = &state.clip_rectangles {
+                quad.retain(|pixel| rectangles.admit(pixel));
+            }
+            if let Some((stipple, run)) = stipple {
+                quad.retain(|pixel| stipple.admits(run, stippled, pixel));
+            }
             self.prepare(corner);
             let passed = if tests_early {
-                (self.frame).test_early(state, &primitive, quad, self.pending.samples)
+                (self.frame).test_early(state, primitive, quad, &samples)
             } else {
                 quad.covered
             };
@@ -249,7 +312,7 @@ impl<S: Shaders> Pipeline<'_, S> {
                 is_listed = false;
             }
             if !std::mem::replace(&mut is_listed, true) {
-                self.list(assembled, &primitive);
+                self.list(assembled, primitive);
             }
             let source = self.pending.sources.len() as u32 - 1;
             let whole = PendingQuad {
@@ -282,6 +345,7 @@ impl<S: Shaders> Pipeline<'_, S> {
             corners,
             number,
             instance,
+            ..
         } = *assembled;
         let pending = &mut self.pending;
         pending.sources.push(Source {

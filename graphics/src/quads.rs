@@ -1,8 +1,8 @@
 //! The quads that wait for the pixel shader, and the primitives that they come from.
 
-use crate::PrimitiveKind;
-use crate::raster::{Coverage, Planes, Point, Quad};
+use crate::raster::{Coverage, Planes, Quad, SamplePattern};
 use crate::vertices::Parameter;
+use crate::{MAX_SAMPLES, Needs, PrimitiveKind, State};
 
 /// A quad on its way to the pixel shader.
 #[derive(Clone, Copy)]
@@ -28,7 +28,10 @@ pub(crate) struct Source {
 /// The quads of the next batch, in the order of their primitives.
 pub(crate) struct Pending {
     pub kind: PrimitiveKind,
-    pub samples: &'static [Point],
+    pub samples: SamplePattern,
+    pub needs: Needs,
+    /// That of the targets.
+    pub layer: u32,
     pub quads: Vec<PendingQuad>,
     pub sources: Vec<Source>,
     /// Those of each source in turn.
@@ -47,7 +50,7 @@ pub(crate) struct Wave<'a> {
 impl PendingQuad {
     /// One quad for each sample that has passed in some pixel.
     pub fn by_sample(self) -> impl Iterator<Item = Self> {
-        (0..4).filter_map(move |sample| {
+        (0..MAX_SAMPLES as u8).filter_map(move |sample| {
             let only = Coverage::of_samples(1 << sample);
             let mut part = self;
             part.quad.covered = self.quad.covered.and(only);
@@ -59,10 +62,12 @@ impl PendingQuad {
 }
 
 impl Pending {
-    pub fn new(kind: PrimitiveKind, samples: &'static [Point]) -> Self {
+    pub fn new(state: &State, samples: SamplePattern) -> Self {
         Self {
-            kind,
+            kind: state.topology.kind(),
             samples,
+            needs: state.needs,
+            layer: state.layer_and_viewport.map_or(0, |[layer, _]| layer),
             quads: Vec::new(),
             sources: Vec::new(),
             parameters: Vec::new(),

@@ -2,6 +2,8 @@
 
 use wavestep_ir::shader::target;
 
+use crate::{ClipRectangles, LineRules, Location, MAX_SAMPLES, PolygonMode};
+
 /// How many colour targets there can be.
 pub const COLOR_TARGETS: usize = target::DEPTH as usize;
 
@@ -175,6 +177,15 @@ pub enum TargetKind {
     Integer,
 }
 
+/// A function of each bit of a colour and of the stored one, in place of blending.
+#[derive(Clone, Copy, Debug)]
+pub struct LogicOp {
+    /// Its truth table: the result is bit number 2 × the new bit + the stored bit.
+    pub table: u8,
+    /// For each channel, the integer that stands for 1.0, or in a target of integers the bits that count.
+    pub greatest: [u32; 4],
+}
+
 /// How one colour target is written.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
@@ -182,6 +193,8 @@ pub struct Target {
     pub kind: TargetKind,
     /// For red, green and blue, and for alpha.
     pub blend: Option<[Blend; 2]>,
+    /// A target of floats ignores it.
+    pub logic: Option<LogicOp>,
     /// A bit for each channel that is written, from red up.
     pub write_mask: u8,
 }
@@ -191,6 +204,7 @@ impl Default for Target {
         Self {
             kind: TargetKind::Float,
             blend: None,
+            logic: None,
             write_mask: 0xf,
         }
     }
@@ -201,8 +215,11 @@ impl Default for Target {
 pub struct State {
     /// The width and height of the targets.
     pub size: [u32; 2],
-    /// In each pixel: 1 or 4, at Vulkan's standard places.
+    /// In each pixel, up to [`MAX_SAMPLES`].
     pub samples: u32,
+    /// The x and y of each, in sixteenths of a pixel from its centre. By default one lies there, and
+    /// four at Vulkan's standard places.
+    pub sample_offsets: Option<[[i8; 2]; MAX_SAMPLES]>,
     /// Whose rules hold.
     pub conventions: Conventions,
     /// How vertices are joined.
@@ -211,12 +228,20 @@ pub struct State {
     pub viewport: Option<Viewport>,
     /// The first column and row that may be written, and how many of each.
     pub scissor: Option<[u32; 4]>,
+    /// They limit what is written further.
+    pub clip_rectangles: Option<ClipRectangles>,
     /// Whether a triangle faces front whose corners run clockwise in the picture.
     pub is_front_clockwise: bool,
     /// Whether triangles that face back are dropped, and those that face front.
     pub culls: [bool; 2],
+    /// What is drawn of the triangles that face back, and front.
+    pub polygon_modes: [PolygonMode; 2],
     /// Without one, no depth is tested or kept.
     pub depth: Option<DepthTest>,
+    /// Whether its bias applies to triangles that face back, and front.
+    pub is_biased: [bool; 2],
+    /// The least and greatest stored depth at which anything is drawn. It needs a test of depth.
+    pub depth_bounds: Option<[f32; 2]>,
     /// How many bits depth has, unless it is a float.
     pub depth_bits: Option<u32>,
     /// The least and greatest depth, within which any other is brought.
@@ -227,6 +252,8 @@ pub struct State {
     pub point_sizes: [f32; 2],
     /// In pixels.
     pub line_width: f32,
+    /// Which of a line's pixels are drawn.
+    pub line_rules: LineRules,
     /// Draws only the primitives whose provoking vertex exports these as z and w beside its point size.
     pub layer_and_viewport: Option<[u32; 2]>,
     /// For the pixel shader's first parameters. Any later one is the export with its own number.
@@ -256,7 +283,13 @@ pub struct Needs {
     pub primitive_number: Option<u32>,
     /// Whether the pixel shader runs once for each sample.
     pub is_per_sample: bool,
-    /// Whether depth and stencil are tested and written before it runs.
+    /// Whether its weights for the centre then stay there, rather than move to the sample.
+    pub keeps_centres: bool,
+    /// Where its position is taken.
+    pub position: Location,
+    /// Whether the vertex shader exports, as y beside its point size, if the edge that starts there is drawn.
+    pub has_edge_flags: bool,
+    /// Whether depth and stencil are tested and written before the pixel shader runs.
     pub tests_early: bool,
     /// Whether colour 1 is only the second source for blending colour 0.
     pub has_second_source: bool,
@@ -268,18 +301,24 @@ impl State {
         Self {
             size,
             samples: 1,
+            sample_offsets: None,
             conventions: Conventions::default(),
             topology: Topology::default(),
             viewport: None,
             scissor: None,
+            clip_rectangles: None,
             is_front_clockwise: false,
             culls: [false; 2],
+            polygon_modes: [PolygonMode::Fill; 2],
             depth: None,
+            is_biased: [true; 2],
+            depth_bounds: None,
             depth_bits: None,
             depth_limits: [0.0, 1.0],
             clips_depth: [true; 2],
             point_sizes: [1.0, 2048.0],
             line_width: 1.0,
+            line_rules: LineRules::default(),
             layer_and_viewport: None,
             routes: Vec::new(),
             stencil: None,

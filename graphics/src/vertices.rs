@@ -61,6 +61,10 @@ impl Vertices {
         self.output(target::POINT_SIZE, vertex)[0]
     }
 
+    pub fn edge_flag(&self, vertex: usize) -> bool {
+        self.output(target::POINT_SIZE, vertex)[1].to_bits() & 1 != 0
+    }
+
     pub fn layer_and_viewport(&self, vertex: usize) -> [u32; 2] {
         let [.., layer, viewport] = self.output(target::POINT_SIZE, vertex);
         [layer, viewport].map(f32::to_bits)

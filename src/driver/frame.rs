@@ -35,6 +35,7 @@ impl<'p> Framebuffer<'p> {
             is_per_sample: own.is_per_sample,
             tests_early: own.tests_early,
             has_second_source: own.has_second_source,
+            ..Needs::default()
         };
         let mut channels = [Channels::Float; COLOR_TARGETS];
         for (number, (target, channels)) in (0..).zip(state.targets.iter_mut().zip(&mut channels)) {

@@ -1,21 +1,37 @@
 //! Lines: thin ones by the diamond-exit rule, wide ones as parallelograms, multisampled ones as rectangles.
 
+use std::cmp::Ordering;
+
 use smallvec::smallvec;
 
 use super::outline::pairs;
 use super::window::{Bounds, in_pixels, snap};
-use super::{CENTRE, Coverage, Outline, Planes, Point, Primitive, Quad, SUBPIXELS, Shape, Window};
+use super::{
+    CENTRE, Coverage, Outline, Planes, Point, Primitive, Quad, Run, SUBPIXELS, Shape, Stipple,
+    Window,
+};
 use crate::clip::Vertex;
 
+/// Which of a line's pixels are drawn.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LineRules {
+    /// Whether a diamond has Direct3D 10's border: its lower edges, and for a steep line its right
+    /// corner. Otherwise ties go as if both ends were a little to the left, and far less than that upwards.
+    pub has_direct3d_diamond: bool,
+    /// Whether a thin line draws the pixel in whose diamond it ends, if it has passed the centre.
+    pub draws_last_pixel: bool,
+    /// Without one, lines are solid.
+    pub stipple: Option<Stipple>,
+}
+
 /// A line that draws each pixel whose diamond it leaves.
-///
-/// Ties go as if both ends were moved a little to the left, and far less than that upwards.
 pub(super) struct Segment {
     start: Point,
     end: Point,
     /// The axis along which it runs further.
     major: usize,
     bounds: Bounds,
+    rules: LineRules,
 }
 
 impl Window {
@@ -39,11 +55,15 @@ impl Window {
                     beside(from, 1)
                 ],
                 bounds: self.view,
-                samples: self.samples,
             })
         };
         let along_major = [0, 1].map(|axis| f64::from(axis == major) / delta[major]);
-        let (shape, gradient) = if self.samples.len() > 1 {
+        let [start, end] = if self.conventions.last_provokes {
+            [to, from]
+        } else {
+            [from, to]
+        };
+        let (shape, gradient) = if self.samples.iter().any(|&it| it != CENTRE) {
             let square = delta[0] * delta[0] + delta[1] * delta[1];
             (
                 band([-delta[1], delta[0]].map(|it| it / square.sqrt())),
@@ -55,18 +75,13 @@ impl Window {
                 along_major,
             )
         } else {
-            let [start, end] = if self.conventions.last_provokes {
-                [to, from]
-            } else {
-                [from, to]
-            };
-            let bounds = self.view;
             (
                 Shape::Segment(Segment {
                     start,
                     end,
                     major,
-                    bounds,
+                    bounds: self.view,
+                    rules: self.line_rules,
                 }),
                 along_major,
             )
@@ -89,6 +104,10 @@ impl Window {
                 bias: 0.0,
             },
             faces_front: true,
+            run: Some(Run {
+                major,
+                ends: [start[major], end[major]],
+            }),
         })
     }
 }
@@ -101,26 +120,46 @@ impl Segment {
         let rise = (self.end[minor] - self.start[minor]) * run.signum();
         let way = step * SUBPIXELS + CENTRE[major] - self.start[major];
         let level = self.start[minor] * run.abs() + rise * way;
-        let ties_go_back = major == 1 || rise <= 0;
+        let ties_go_back = self.rules.has_direct3d_diamond || major == 1 || rise <= 0;
         let mut pixel = [step; 2];
         pixel[minor] = (level - i64::from(ties_go_back)).div_euclid(run.abs() * SUBPIXELS);
         pixel
     }
 
-    /// Whether `point` comes after the line has left the diamond of a `pixel` that it crosses.
-    fn is_past(&self, point: Point, pixel: [i64; 2]) -> bool {
+    /// Where `point` is along the line: before the diamond of a `pixel` that it crosses, in it, or past it.
+    fn compare(&self, point: Point, pixel: [i64; 2]) -> Ordering {
         let away = [0, 1].map(|axis| point[axis] - pixel[axis] * SUBPIXELS - CENTRE[axis]);
-        let is_inside = away[0].abs() + away[1].abs() - i64::from(away[0] > 0) < SUBPIXELS / 2;
-        !is_inside && (away[self.major] > 0) == (self.end[self.major] > self.start[self.major])
+        let [right, down] = away;
+        let owns_border = if self.rules.has_direct3d_diamond {
+            down > 0 || down == 0 && right > 0 && self.major == 1
+        } else {
+            right > 0
+        };
+        if right.abs() + down.abs() - i64::from(owns_border) < SUBPIXELS / 2 {
+            Ordering::Equal
+        } else if (away[self.major] > 0) == (self.end[self.major] > self.start[self.major]) {
+            Ordering::Greater
+        } else {
+            Ordering::Less
+        }
     }
 
     fn draws(&self, pixel: [i64; 2]) -> bool {
+        let end = self.compare(self.end, pixel);
+        let [from, to] = [self.start, self.end].map(|it| it[self.major]);
+        let centre = pixel[self.major] * SUBPIXELS + CENTRE[self.major];
+        let keeps_last = self.rules.draws_last_pixel && to.cmp(&centre) == to.cmp(&from);
         (0..2).all(|axis| self.bounds.pixels(axis, CENTRE).contains(&pixel[axis]))
-            && !self.is_past(self.start, pixel)
-            && self.is_past(self.end, pixel)
+            && self.compare(self.start, pixel).is_le()
+            && (end.is_gt() || end.is_eq() && keeps_last)
     }
 
-    pub fn quads<E>(&self, mut visit: impl FnMut(Quad) -> Result<(), E>) -> Result<(), E> {
+    /// All of a pixel's `samples` lie at its centre.
+    pub fn quads<E>(
+        &self,
+        samples: usize,
+        mut visit: impl FnMut(Quad) -> Result<(), E>,
+    ) -> Result<(), E> {
         let [a, b] = [self.start, self.end].map(|it| it[self.major].div_euclid(SUBPIXELS));
         let allowed = self.bounds.pixels(self.major, CENTRE);
         // An end on the border between two pixels may be in the diamond of the earlier one.
@@ -130,7 +169,10 @@ impl Segment {
             for neighbours in pixels.chunk_by(|a, b| corner(a) == corner(b)) {
                 let mut covered = Coverage::default();
                 for &[x, y] in neighbours {
-                    covered.set((2 * (y & 1) + (x & 1)) as usize, 0, self.draws([x, y]));
+                    let is_drawn = self.draws([x, y]);
+                    for sample in 0..samples {
+                        covered.set((2 * (y & 1) + (x & 1)) as usize, sample, is_drawn);
+                    }
                 }
                 if !covered.is_empty() {
                     let corner = corner(&neighbours[0]);

@@ -5,13 +5,12 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::window::Bounds;
-use super::{Coverage, Point, Quad, SUBPIXELS};
+use super::{Coverage, MAX_SAMPLES, Point, Quad, SUBPIXELS};
 
 pub(super) struct Outline {
     /// They may run either way round.
     pub corners: SmallVec<[Point; 4]>,
     pub bounds: Bounds,
-    pub samples: &'static [Point],
 }
 
 impl Outline {
@@ -39,21 +38,25 @@ impl Outline {
     }
 
     /// The rows in which it may cover a sample.
-    fn rows(&self) -> Range<i64> {
+    fn rows(&self, samples: &[Point]) -> Range<i64> {
         let rows = self.corners.iter().map(|it| it[1].div_euclid(SUBPIXELS));
         let own = hull(rows.map(|row| row..row + 1));
-        let allowed = hull(self.samples.iter().map(|&it| self.bounds.pixels(1, it)));
+        let allowed = hull(samples.iter().map(|&it| self.bounds.pixels(1, it)));
         own.start.max(allowed.start)..own.end.min(allowed.end)
     }
 
     /// Row by row.
-    pub fn quads<E>(&self, mut visit: impl FnMut(Quad) -> Result<(), E>) -> Result<(), E> {
-        let whole = Coverage::of_samples((1 << self.samples.len()) - 1);
+    pub fn quads<E>(
+        &self,
+        samples: &[Point],
+        mut visit: impl FnMut(Quad) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let whole = Coverage::of_samples((1 << samples.len()) - 1);
         // The upper and the lower row of each sample.
-        let mut spans = [const { [0..0, 0..0] }; 4];
-        let spans = &mut spans[..self.samples.len()];
-        for y in pairs(self.rows()) {
-            for (rows, &sample) in spans.iter_mut().zip(self.samples) {
+        let mut spans = [const { [0..0, 0..0] }; MAX_SAMPLES];
+        let spans = &mut spans[..samples.len()];
+        for y in pairs(self.rows(samples)) {
+            for (rows, &sample) in spans.iter_mut().zip(samples) {
                 *rows = [self.span(y, sample), self.span(y + 1, sample)];
             }
             let all = spans.as_flattened();

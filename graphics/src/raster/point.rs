@@ -33,7 +33,6 @@ impl Window {
                 } else {
                     self.view
                 },
-                samples: self.samples,
             }),
             planes: Planes {
                 weights: [rest, across, down].map(|plane| plane.map(|it| it / w)),
@@ -43,6 +42,7 @@ impl Window {
                 bias: self.depth(centre.position) / w,
             },
             faces_front: true,
+            run: None,
         })
     }
 }

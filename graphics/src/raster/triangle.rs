@@ -55,7 +55,8 @@ impl Window {
             depths: positions.map(|it| self.depth(it)),
             bias: 0.0,
         };
-        if self.bias != [0.0; 3] {
+        let faces_front = (orientation > 0) == self.is_front_clockwise;
+        if self.bias != [0.0; 3] && self.is_biased[usize::from(faces_front)] {
             planes.bias = self.depth_bias(&planes, visible);
         }
         Some(Primitive {
@@ -66,10 +67,10 @@ impl Window {
                     outline
                 },
                 bounds: self.view,
-                samples: self.samples,
             }),
             planes,
-            faces_front: (orientation > 0) == self.is_front_clockwise,
+            faces_front,
+            run: None,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Point, SUBPIXELS};
+use super::{LineRules, Point, SUBPIXELS, SamplePattern};
 use crate::clip::{Position, Volume};
 use crate::{Conventions, State, Topology, Viewport};
 
@@ -10,6 +10,25 @@ use crate::{Conventions, State, Topology, Viewport};
 const GUARD_BAND: f64 = 16.0;
 /// No corner lies more pixels than this from the origin. Areas in subpixels then fit 64 bits.
 const REACH: f64 = (1 << 20) as f64;
+
+/// Four rectangles, and a rule that says which pixels are drawn by those that they are in.
+#[derive(Clone, Copy, Debug)]
+pub struct ClipRectangles {
+    /// The first column and row of each, and those after its last.
+    pub corners: [[[u32; 2]; 2]; 4],
+    /// A bit for each set of rectangles, where the first counts 1 and the last 8.
+    pub rule: u16,
+}
+
+impl ClipRectangles {
+    pub(crate) fn admit(&self, pixel: [u32; 2]) -> bool {
+        let has_it = |[start, end]: [[u32; 2]; 2]| {
+            (0..2).all(|axis| (start[axis]..end[axis]).contains(&pixel[axis]))
+        };
+        let set = (0..4).map(|at| u32::from(has_it(self.corners[at])) << at);
+        self.rule >> set.sum::<u32>() & 1 != 0
+    }
+}
 
 /// For each axis, the subpixel at which a rectangle starts and the one before which it ends.
 #[derive(Clone, Copy)]
@@ -52,19 +71,21 @@ pub(crate) struct Window {
     pub(super) scissor: Bounds,
     /// The part of that which is inside the viewport.
     pub(super) view: Bounds,
-    pub(super) samples: &'static [Point],
+    pub samples: SamplePattern,
     pub(super) conventions: Conventions,
     /// Whether a triangle faces front that runs clockwise when row 0 is on top.
     pub(super) is_front_clockwise: bool,
     pub(super) bias: [f64; 3],
+    pub(super) is_biased: [bool; 2],
     pub(super) depth_bits: Option<u32>,
     pub(super) point_sizes: [f32; 2],
     pub(super) line_width: f64,
+    pub(super) line_rules: LineRules,
     pub(super) draws_rectangles: bool,
 }
 
 impl Window {
-    pub fn new(state: &State, samples: &'static [Point]) -> Self {
+    pub fn new(state: &State, samples: SamplePattern) -> Self {
         let [width, height] = state.size;
         let whole = [0, 0, width, height];
         let viewport = state.viewport.unwrap_or(Viewport {
@@ -89,9 +110,11 @@ impl Window {
             conventions: state.conventions,
             is_front_clockwise: state.is_front_clockwise != is_flipped,
             bias: state.depth.map_or([0.0; 3], |it| it.bias.map(f64::from)),
+            is_biased: state.is_biased,
             depth_bits: state.depth_bits,
             point_sizes: state.point_sizes,
             line_width: state.line_width.into(),
+            line_rules: state.line_rules,
             draws_rectangles: state.topology == Topology::RectangleList,
         }
     }

@@ -1,6 +1,6 @@
 //! The diamond-exit rule, rectangles, and points.
 
-use wavestep_graphics::{Conventions, Input, State, Topology, Viewport};
+use wavestep_graphics::{Conventions, Input, State, Stipple, Topology, Viewport};
 use wavestep_ir::shader::{pixel, target};
 
 use crate::fake::{Fake, at, floats};
@@ -38,6 +38,51 @@ fn a_line_has_its_first_pixel_and_not_its_last() {
         assert_eq!(line(&state, [[3.0, 1.0], [3.0, 3.0]]), [[2, 1], [2, 2]]);
         assert_eq!(line(&state, [[1.4, 1.5], [1.6, 1.5]]).len(), 0);
     }
+}
+
+#[test]
+fn direct3ds_diamonds_lack_their_left_and_right_corners() {
+    let mut state = of(Topology::LineList);
+    let flat = [[2.0, 1.5], [4.0, 1.5]];
+    assert_eq!(line(&state, flat), [[1, 1], [2, 1]]);
+    state.line_rules.has_direct3d_diamond = true;
+    assert_eq!(line(&state, flat), [[2, 1], [3, 1]]);
+    // They have their lower corner.
+    assert_eq!(line(&state, [[1.5, 2.0], [1.5, 4.0]]), [[1, 1], [1, 2]]);
+}
+
+#[test]
+fn a_last_pixel_is_kept_once_its_centre_is_passed() {
+    let mut state = of(Topology::LineList);
+    state.line_rules.draws_last_pixel = true;
+    for (start, end, count) in [
+        (1.5, 3.375, 2),
+        (1.5, 3.625, 3),
+        (5.5, 3.625, 2),
+        (5.5, 3.375, 3),
+    ] {
+        assert_eq!(
+            line(&state, [[start, 0.5], [end, 0.5]]).len(),
+            count,
+            "{start} to {end}"
+        );
+    }
+}
+
+#[test]
+fn a_stipple_runs_on_along_a_strip() {
+    let corners = [[0.5, 0.5], [3.5, 0.5], [3.5, 5.5]].map(|it| at(8, it));
+    let places = |restarts_each_line| {
+        let mut state = of(Topology::LineStrip);
+        state.line_rules.stipple = Some(Stipple {
+            pattern: 0b0101,
+            repeat: 2,
+            restarts_each_line,
+        });
+        Fake::new(&corners).places(&state, 3)
+    };
+    assert_eq!(places(false), [[0, 0], [1, 0], [3, 1], [3, 2]]);
+    assert_eq!(places(true), [[0, 0], [1, 0], [3, 0], [3, 1], [3, 4]]);
 }
 
 /// The specification's rule, with a real perturbation and one diamond at a time.

@@ -4,5 +4,7 @@ mod fake;
 mod inputs;
 mod lines_and_points;
 mod output;
+mod polygon_modes;
+mod samples;
 mod triangles;
 mod vertices;

@@ -1,8 +1,8 @@
 //! Depth, stencil, masks and blending.
 
 use wavestep_graphics::{
-    Blend, BlendOp, Conventions, DepthTest, Factor, Frame, State, StencilOp, StencilTest, Target,
-    TargetKind,
+    Blend, BlendOp, Conventions, DepthTest, Factor, Frame, LogicOp, State, StencilOp, StencilTest,
+    Target, TargetKind,
 };
 use wavestep_ir::shader::target;
 
@@ -50,6 +50,7 @@ fn each_target_takes_its_own_export() {
     state.targets[3] = Target {
         kind: TargetKind::Snorm,
         blend: None,
+        logic: None,
         write_mask: 0b1011,
     };
     let exports = vec![
@@ -150,6 +151,7 @@ fn blending_follows_its_equation() {
         state.targets[0] = Target {
             kind,
             blend: Some([Blend { op, factors }; 2]),
+            logic: None,
             write_mask: 0xf,
         };
         let mut frame = Frame::default();
@@ -315,4 +317,67 @@ fn integers_resolve_to_their_first_sample() {
     let mut frame = Frame::default();
     frame.targets[0] = Some((1..=8).map(|it| [it; 4]).collect());
     assert_eq!(frame.resolve(0, &state).unwrap(), [[1; 4], [2; 4]]);
+}
+
+#[test]
+fn a_logic_operation_works_on_the_bits_that_are_stored() {
+    const XOR: u8 = 0b0110;
+    const NOT_SOURCE: u8 = 0b0011;
+    let steps = |value: f32, one: f32| (value / one).to_bits();
+    let cases = [
+        (
+            TargetKind::Unorm,
+            XOR,
+            15,
+            [steps(5.0, 15.0), steps(3.0, 15.0), steps(6.0, 15.0)],
+        ),
+        (TargetKind::Unorm, NOT_SOURCE, 15, [steps(30.0, 15.0), 7, 0]),
+        (
+            TargetKind::Snorm,
+            NOT_SOURCE,
+            7,
+            [steps(2.0, 7.0), 0, steps(-3.0, 7.0)],
+        ),
+        (TargetKind::Integer, NOT_SOURCE, 255, [5, 0, 250]),
+    ];
+    for (kind, table, greatest, [source, stored, wanted]) in cases {
+        let mut state = State::new([1; 2]);
+        state.targets[0].kind = kind;
+        state.targets[0].logic = Some(LogicOp {
+            table,
+            greatest: [greatest; 4],
+        });
+        let mut frame = Frame::default();
+        frame.targets[0] = Some(vec![[stored; 4]]);
+        let frame = shade(&state, frame, &vec![(target::COLOR, vec![source; 4])]);
+        assert_eq!(frame.resolve(0, &state).unwrap(), [[wanted; 4]], "{kind:?}");
+    }
+}
+
+#[test]
+fn one_minus_a_signed_factor_can_pass_one() {
+    let mut state = State::new([1; 2]);
+    let factors = [(Factor::Source, true), (Factor::Zero, false)];
+    state.targets[0].kind = TargetKind::Snorm;
+    state.targets[0].blend = Some(
+        [Blend {
+            op: BlendOp::Add,
+            factors,
+        }; 2],
+    );
+    let frame = shade(&state, Frame::default(), &vec![floats(0, &[-0.5; 4])]);
+    assert_eq!(color(&frame, &state, 0), Some([-0.75; 4]));
+}
+
+#[test]
+fn bounds_test_the_stored_depth_at_its_precision() {
+    let state = State {
+        depth: LESS,
+        depth_bits: Some(8),
+        depth_bounds: Some([0.6, 0.75]),
+        ..State::new([1; 2])
+    };
+    let passed =
+        |steps: f32| shade(&state, holding(steps / 255.0, 0), &vec![floats(0, &[1.0])]).passed;
+    assert_eq!([152.0, 153.0, 191.0, 192.0].map(passed), [0, 1, 1, 0]);
 }
