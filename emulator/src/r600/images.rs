@@ -139,6 +139,7 @@ impl Wave {
         if let Border::Register(entry) = &mut sampler.border {
             *entry = number as u16;
         }
+        sampler.seamless &= !self.bound.cubes_have_seams;
         Ok(sampler)
     }
 

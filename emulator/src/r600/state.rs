@@ -142,6 +142,10 @@ pub struct ShaderState {
     pub images: Vec<(u8, [u32; 8])>,
     /// Samplers likewise.
     pub samplers: Vec<(u8, [u32; 4])>,
+    /// Whether border colours are floats even for images of integers, with 1.0 for a channel's greatest value.
+    pub has_normalized_borders: bool,
+    /// Whether no sampler filters across a cube's edges. Before Evergreen, a sampler cannot say so itself.
+    pub cubes_have_seams: bool,
     /// The address of the code that `CALL_FS` runs.
     pub fetch_shader: Option<u64>,
     /// What that code's fetches add to the numbers of their resources.
@@ -185,6 +189,8 @@ impl ShaderState {
             targets: Vec::new(),
             images: Vec::new(),
             samplers: Vec::new(),
+            has_normalized_borders: false,
+            cubes_have_seams: false,
             fetch_shader: None,
             fetch_shader_resources: 0,
             lds_bytes: 0,

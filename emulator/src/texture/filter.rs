@@ -54,7 +54,7 @@ impl Texture<'_> {
         if self.image.shape.is_multisampled() {
             return Err(Problem::unsupported("it filters a multisampled image"));
         }
-        let border = sample.border(texel::one(self.image.texels))?;
+        let border = sample.border(&self.image)?;
         serve(self, sample, border, lanes, context, results);
         Ok(())
     }
@@ -141,8 +141,7 @@ impl<'a, 'm> Filtering<'a, 'm> {
             slice: [0; LANES],
             face: [0; LANES],
             is_seamless: is_cube && sample.sampler.seamless,
-            border: texel::unselect(image.select)
-                .map(|it| it.map_or(0.0, |at| f32::from_bits(border[at]))),
+            border: border.map(f32::from_bits),
         };
         let (layer, first) = (floats(sample.place.layer), image.layers[0]);
         if is_cube {

@@ -102,15 +102,24 @@ impl Filtering<'_, '_> {
         gradients
     }
 
-    /// Corrects the quads whose pixels lie on different faces.
+    /// Corrects the quads whose pixels lie on different faces. Each pixel measures on its own face.
     fn join_faces(&self, gradients: &mut Gradients) {
-        for first in (0..LANES).step_by(4) {
-            for (lane, gradient) in (first + 1..).zip(gradients.iter_mut()) {
-                if self.face[lane] != self.face[first] {
-                    let place = [0, 1].map(|axis| self.place[axis][lane]);
-                    let place = cube::project(place, self.face[lane], self.face[first]);
-                    for (axis, value) in place.into_iter().enumerate() {
-                        gradient[axis][first..][..4].fill(value - self.place[axis][first]);
+        for (first, faces) in (0..).step_by(4).zip(self.face.as_chunks::<4>().0) {
+            if *faces == [faces[0]; 4] {
+                continue;
+            }
+            for (lane, &face) in (first..).zip(faces) {
+                let [start, ends @ ..] = [first, first + 1, first + 2].map(|at| {
+                    let place = [0, 1].map(|axis| self.place[axis][at]);
+                    if self.face[at] == face {
+                        place
+                    } else {
+                        cube::project(place, self.face[at], face)
+                    }
+                });
+                for (gradient, end) in gradients.iter_mut().zip(ends) {
+                    for axis in 0..2 {
+                        gradient[axis][lane] = end[axis] - start[axis];
                     }
                 }
             }

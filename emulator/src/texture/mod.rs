@@ -5,7 +5,7 @@
 //! - [`layout`] finds an image's levels in memory, and answers loads and queries of its size.
 //! - [`lod`] chooses the level of detail, and [`wrap`] and [`cube`] the texels within a level.
 //! - [`read`] loads and converts those, with [`blocks`] where they are compressed.
-//! - [`square`] puts four together and compares them, and [`filter`] blends them.
+//! - [`square`] puts four together, or the [`border`] in their place, and compares them, and [`filter`] blends them.
 //! - [`write`](mod@write) has stores and atomics.
 
 /// An array with the value of an expression in each lane.
@@ -20,6 +20,7 @@ macro_rules! per_lane {
 }
 
 mod blocks;
+mod border;
 mod cube;
 mod filter;
 mod layout;
@@ -29,9 +30,8 @@ mod square;
 mod wrap;
 mod write;
 
-use wavestep_isa::texture::{Border, OtherKind, Sampler, Wrap};
+use wavestep_isa::texture::{OtherKind, Sampler};
 
-use crate::FindingKind;
 use crate::exec::lanes::{LANES, Lanes};
 use crate::exec::problem::Problem;
 pub(crate) use layout::{Texture, Textures, size};
@@ -87,8 +87,10 @@ pub(crate) enum Answer {
 pub(crate) struct Sample<'a> {
     pub answer: Answer,
     pub sampler: Sampler,
-    /// The colours that [`Border::Register`] chooses from.
+    /// The colours that a sampler's border chooses from.
     pub borders: &'a [[u32; 4]],
+    /// Whether those are floats even for an image of integers.
+    pub has_normalized_borders: bool,
     pub place: Place<'a>,
     /// Whether each axis runs from 0 to 1, rather than counting texels.
     pub normalized: [bool; 3],
@@ -100,26 +102,6 @@ pub(crate) struct Sample<'a> {
     pub clamp: &'a Lanes,
     /// What texels are compared with, if they are.
     pub reference: Option<&'a Lanes>,
-}
-
-impl Sample<'_> {
-    /// The border's colour, where `one` is the number one in the image's format.
-    fn border(&self, one: u32) -> Result<[u32; 4], Box<Problem>> {
-        let has_border = |&wrap: &Wrap| wrap::has_border(wrap);
-        match self.sampler.border {
-            Border::OpaqueBlack => Ok([0, 0, 0, one]),
-            Border::OpaqueWhite => Ok([one; 4]),
-            Border::Register(entry) if self.sampler.wrap.iter().any(has_border) => {
-                let color = self.borders.get(usize::from(entry)).copied();
-                color.ok_or_else(|| {
-                    let predicate =
-                        format!("uses border colour {entry}, which the launch does not give");
-                    Problem::new(FindingKind::OutOfBounds, predicate)
-                })
-            }
-            _ => Ok([0; 4]),
-        }
-    }
 }
 
 pub(crate) fn other_kind(kind: OtherKind) -> Box<Problem> {

@@ -114,7 +114,7 @@ impl Call<'_> {
         layer.is_none_or(is_certain).then(|| self.slice(lane))
     }
 
-    /// The gradients of `lane`: its operands, or the steps to the next two lanes.
+    /// The gradients of `lane`: its operands, or the steps across and down its quad, on its own face of a cube.
     fn gradients(&self, lane: usize) -> Gradients<f64> {
         let (given, axes) = (self.operands.gradients, self.unit.axes);
         let mut gradients = [[0.0; 3]; 2];
@@ -124,15 +124,16 @@ impl Call<'_> {
         if !given.is_empty() {
             return gradients;
         }
-        let start = self.place(lane);
-        [lane + 1, lane + 2].map(|next| {
-            let mut end = self.place(next);
+        let [start, ends @ ..] = [0, 1, 2].map(|pixel| {
+            let other = lane & !3 | pixel;
+            let mut place = self.place(other);
             if self.unit.dim == Dim::Cube {
-                let [from, to] = [next, lane].map(|it| self.slice(it) as usize % 6);
-                [end[0], end[1]] = cube::project([end[0], end[1]], from, to).0;
+                let [from, to] = [other, lane].map(|it| self.slice(it) as usize % 6);
+                [place[0], place[1]] = cube::project([place[0], place[1]], from, to).0;
             }
-            [0, 1, 2].map(|axis| end[axis] - start[axis])
-        })
+            place
+        });
+        ends.map(|end| [0, 1, 2].map(|axis| end[axis] - start[axis]))
     }
 
     fn gradients_range(&self, lane: usize) -> Option<Gradients<Interval>> {
@@ -144,18 +145,21 @@ impl Call<'_> {
         if !given.is_empty() {
             return Some(gradients);
         }
-        let start = self.place_range(lane)?;
-        for (step, next) in gradients.iter_mut().zip(lane + 1..) {
-            let mut end = self.place_range(next)?;
+        let [start, ends @ ..] = [0, 1, 2].map(|pixel| {
+            let other = lane & !3 | pixel;
+            let mut place = self.place_range(other)?;
             if self.unit.dim == Dim::Cube {
-                let [from, to] = [next, lane].map(|it| Some(self.certain_slice(it)? as usize % 6));
-                [end[0], end[1]] = cube::project_range([end[0], end[1]], from?, to?)?;
+                let [from, to] = [other, lane].map(|it| Some(self.certain_slice(it)? as usize % 6));
+                [place[0], place[1]] = cube::project_range([place[0], place[1]], from?, to?)?;
                 // The projection rounds.
                 let error = f64::from(from != to) * 4.0 * f64::from(f32::EPSILON);
-                end = end.map(|it| it.widened(error * (1.0 + it.magnitude())));
+                place = place.map(|it| it.widened(error * (1.0 + it.magnitude())));
             }
+            Some(place)
+        });
+        for (step, end) in gradients.iter_mut().zip(ends) {
             for axis in 0..axes {
-                let (end, start) = (end[axis], start[axis]);
+                let [end, start] = [end?[axis], start?[axis]];
                 step[axis] = Interval::spanning([end.low - start.high, end.high - start.low])?;
             }
         }
@@ -335,9 +339,14 @@ impl Call<'_> {
         let has_gradients = plan.needs_lod && !matches!(sampling.lod, Lod::Level | Lod::Zero);
         let is_shared = sampling.lod != Lod::Gradients;
         let undefined = self.undefined(has_gradients && is_shared);
+        let has_own_face = unit.dim == Dim::Cube && self.operands.gradients.is_empty();
         let mut last = None;
         for lane in lanes(mask) {
-            let source = if is_shared { lane & !3 } else { lane };
+            let source = if is_shared && !has_own_face {
+                lane & !3
+            } else {
+                lane
+            };
             last.take_if(|&mut (known, _)| known != source);
             let footprint = has_gradients.then(|| {
                 let new = || (source, self.footprint(source, plan.wants_range));

@@ -1,5 +1,7 @@
 //! ALU instructions and their groups.
 
+use std::sync::OnceLock;
+
 use smallvec::SmallVec;
 
 use super::alu_table::{AluOp, LDS_IDX_OP, LdsOp};
@@ -160,6 +162,23 @@ impl Alu {
     }
 }
 
+/// The opcodes with up to two sources, and those with three. A driver's shaders are decoded again
+/// whenever their constants change, so a search of the table would be felt.
+type Numbering = [[Option<AluOp>; 256]; 2];
+
+fn by_number(chip: Chip) -> &'static Numbering {
+    static BY_CHIP: [OnceLock<Numbering>; Chip::ALL.len()] = [const { OnceLock::new() }; _];
+    BY_CHIP[chip as usize].get_or_init(|| {
+        let mut numbering = [[None; _]; _];
+        for &op in AluOp::WITHOUT_LDS {
+            if let Some(number) = op.number(chip) {
+                numbering[usize::from(op.is_op3())][usize::from(number)].get_or_insert(op);
+            }
+        }
+        numbering
+    })
+}
+
 fn opcode_of(words: u128, chip: Chip) -> Result<AluOp, DecodeError> {
     let is_op3 = OP3_MARK.read(words) != 0;
     let number = if is_op3 { OP3 } else { op2(chip) }.read(words);
@@ -170,8 +189,10 @@ fn opcode_of(words: u128, chip: Chip) -> Result<AluOp, DecodeError> {
             *op.ok_or(DecodeError::UnknownOpcode("LDS", number))?,
         ));
     }
-    let mut all = AluOp::WITHOUT_LDS.iter().copied();
-    let op = all.find(|op| op.is_op3() == is_op3 && op.number(chip).map(u32::from) == Some(number));
+    let op = by_number(chip)[usize::from(is_op3)]
+        .get(number as usize)
+        .copied()
+        .flatten();
     let kind = if is_op3 {
         "three-source ALU"
     } else {

@@ -1,7 +1,7 @@
 //! An image's descriptor in each generation.
 
 use super::image::{ADDRESS_UNIT, aligned_pitch};
-use super::tiling::{ArrayMode, Padding, Tiles};
+use super::tiling::{ArrayMode, Padding, Tiles, macro_tile};
 use super::{Image, NamedFormat, OtherKind, Shape, Texels};
 use crate::bits::{Bits, in_dword};
 use crate::{Chip, Generation};
@@ -213,7 +213,8 @@ impl Image {
             ));
         };
         let [data, number] = [fields.data_format, fields.number_format].map(get);
-        let Some(texels) = Texels::of_numbers([data, number], chip) else {
+        let select = [0, 1, 2, 3].map(|at| select_code(get(fields.select.nth(at)), chip) as u8);
+        let Some(texels) = Texels::of_numbers([data, number], select, chip) else {
             return other(format!(
                 "an image with data format {data} and number format {number}"
             ));
@@ -234,20 +235,21 @@ impl Image {
         let layers = get(fields.layer.nth(1)).saturating_sub(base_layer) + 1;
         let last_layer = (base_layer + layers.next_multiple_of(depth_unit(shape))).min(size[2]) - 1;
         let mut image = Self {
-            address: mode.start(u64::from(get(fields.address)) * ADDRESS_UNIT)
+            address: mode.start(u64::from(get(fields.address)) * ADDRESS_UNIT, chip)
                 + (u64::from(get(fields.address_high)) << 40),
             mip_address: u64::from(get(fields.mip_address)) * ADDRESS_UNIT,
             shape,
             size,
             pitch: ((get(fields.pitch.0) + 1) * fields.pitch.1).div_ceil(texels.block()),
             texels,
-            select: [0, 1, 2, 3].map(|at| select_code(get(fields.select.nth(at)), chip) as u8),
+            select,
             levels,
             layers: [base_layer, last_layer],
             samples,
             min_level: get(fields.min_level),
             padding: (tiles == Tiles::Flat).then_some(Padding {
                 mode,
+                macro_tile: macro_tile(words, texels.bytes(), chip),
                 pads_first_level: get(fields.pads_first_level) != 0,
                 is_r600: chip.is_r600_family(),
                 packs_cubes: chip.generation() == Generation::R600,

@@ -12,7 +12,7 @@ pub mod tiling;
 pub use image::{Image, Level, Shape};
 pub use named::NamedFormat;
 pub use sampler::{Border, Filter, Sampler, Wrap};
-pub use texels::{Number, Packing, Texels};
+pub use texels::{Number, Packing, Texels, X24_8_32_FLOAT};
 
 /// A kind of image or sampler that a chip lacks or that this module does not cover, by name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

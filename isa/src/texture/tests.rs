@@ -96,3 +96,52 @@ fn what_a_chip_lacks_is_named() {
     assert!(lack("bc7-rgba-unorm", [4, 4, 6]).contains("bc7-rgba-unorm"));
     assert!(lack("r8unorm", [9000, 9000, 6]).contains("8192"));
 }
+
+/// The bytes in each of an image's first three levels and in its rows, once `tiling` is in its descriptor.
+fn tiled_levels(chip: Chip, name: &str, tiling: impl Fn(&mut [u32; 8])) -> [[u64; 2]; 3] {
+    let mut image = Image::new(0, Shape::D2, [100, 100, 1], texels(name), 3, 1);
+    image.mip_address = 1 << 20;
+    let mut words = image.to_words(chip);
+    tiling(&mut words);
+    assert!(Image::from_words(&words, chip, tiling::Tiles::Refused).is_err());
+    let image = Image::from_words(&words, chip, tiling::Tiles::Flat).unwrap();
+    [0, 1, 2].map(|level| {
+        [
+            image.level(level).end - image.level(level).address,
+            image.level(level).pitches[0],
+        ]
+    })
+}
+
+#[test]
+fn a_tiled_level_takes_the_room_that_drivers_give_it() {
+    // Macro tiles are 64 × 16, and level 2 is too small for one.
+    let on_tahiti = tiled_levels(Chip::Tahiti, "rgba8unorm", |words| words[3] += 6 << 20);
+    assert_eq!(
+        on_tahiti,
+        [[512 * 112, 512], [256 * 64, 256], [128 * 32, 128]]
+    );
+    // Here they are 8 × 64: four banks, each two tiles high.
+    let on_cypress = tiled_levels(Chip::Cypress, "r8unorm", |words| {
+        words[1] += 3 << 28;
+        words[7] |= 1 << 10 | 1 << 16;
+    });
+    assert_eq!(on_cypress, [[128 * 128, 128], [64 * 64, 64], [32 * 32, 32]]);
+    let on_rv770 = tiled_levels(Chip::Rv770, "rgba8unorm", |words| words[0] += 3 << 3);
+    assert_eq!(
+        on_rv770,
+        [[512 * 104, 512], [256 * 64, 256], [128 * 32, 128]]
+    );
+}
+
+#[test]
+fn only_the_signs_of_selected_channels_count() {
+    let mut image = Image::new(0, Shape::D2, [4, 4, 1], texels("rgba8sint"), 1, 1);
+    for (select, is_read) in [([0, 1, 2, 5], true), ([0, 1, 2, 3], false)] {
+        image.select = select;
+        let mut words = image.to_words(Chip::Cypress);
+        words[4] &= !(3 << 6);
+        let read = Image::from_words(&words, Chip::Cypress, tiling::Tiles::Refused);
+        assert_eq!(read.ok(), is_read.then_some(image));
+    }
+}

@@ -71,6 +71,9 @@ const SHARED_EXPONENT: [u32; 2] = [34, 0x2b];
 /// The same of BC1, which the others follow.
 const BC1: [u32; 2] = [35, 0x31];
 
+/// The R600 family's data format for a float of depth, and a dword with a byte of stencil.
+pub const X24_8_32_FLOAT: u32 = 0x1c;
+
 /// Bits of the R600 family's fifth word, above the signs of the channels.
 const NUMBER_SHIFT: u32 = 8;
 const NO_ZERO: u32 = 1 << 10;
@@ -171,8 +174,24 @@ impl Texels {
         [data, signs | r600 << NUMBER_SHIFT | degamma]
     }
 
-    /// The inverse of [`Self::numbers`], which overlooks fields that make no difference.
-    pub(super) fn of_numbers([data, number]: [u32; 2], chip: Chip) -> Option<Self> {
+    /// The inverse of [`Self::numbers`], which overlooks fields that make no difference to the
+    /// channels that `select` names.
+    pub(super) fn of_numbers(
+        [data, number]: [u32; 2],
+        select: [u8; 4],
+        chip: Chip,
+    ) -> Option<Self> {
+        if chip.is_r600_family() && data == X24_8_32_FLOAT {
+            let is_stencil = bits(number, NUMBER_SHIFT, 2) == NUMBERS[Number::Uint as usize].2;
+            return Some(Self {
+                packing: Packing::Channels(Format::with_widths(&[32, 32])),
+                number: if is_stencil {
+                    Number::Uint
+                } else {
+                    Number::Float
+                },
+            });
+        }
         let family = usize::from(chip.is_r600_family());
         let packing = if data == SHARED_EXPONENT[family] {
             Packing::SharedExponent
@@ -185,7 +204,11 @@ impl Texels {
             Packing::Channels(Format::of_si_image(data as u8)?)
         };
         let overlooked = |it: Self| {
-            let missing_signs = 0xff << (2 * it.channels()) & 0xff;
+            let is_used =
+                |channel: &u8| usize::from(*channel) < it.channels() && select.contains(channel);
+            let missing_signs = (0..4)
+                .filter(is_used)
+                .fold(0xff, |signs, at| signs & !(3 << (2 * at)));
             match it.number {
                 _ if !chip.is_r600_family() => 0,
                 Number::Float => DEGAMMA - 1,
@@ -194,8 +217,9 @@ impl Texels {
             }
         };
         let candidates = NUMBERS.iter().map(|&(number, ..)| Self { packing, number });
-        candidates
-            .filter(|it| it.exists_on(chip))
-            .find(|&it| it.numbers(chip) == [data, number & !overlooked(it)])
+        candidates.filter(|it| it.exists_on(chip)).find(|&it| {
+            let [own_data, own_number] = it.numbers(chip);
+            own_data == data && (own_number ^ number) & !overlooked(it) == 0
+        })
     }
 }

@@ -31,6 +31,8 @@ pub enum ArrayMode {
 pub struct Padding {
     /// That of level 0.
     pub mode: ArrayMode,
+    /// The width and height of a macro tile.
+    pub macro_tile: [u32; 2],
     /// Whether level 0 is padded to powers of two, as later levels always are.
     pub pads_first_level: bool,
     /// The families align rows differently.
@@ -44,9 +46,6 @@ const PIPE_INTERLEAVE: u32 = 256;
 
 /// The side of a micro tile, in texels or blocks.
 const MICRO_TILE: u32 = 8;
-
-/// The width and height of a macro tile, by [`MACRO_TILE_MODE`] on two pipes.
-const MACRO_TILE: [u32; 2] = [64, 16];
 
 /// `GB_ADDR_CONFIG` of gfx6 and gfx7: two pipes, and rows of 4 KiB in DRAM.
 pub const ADDRESS_CONFIG: u32 = 1 | 2 << 28;
@@ -89,6 +88,22 @@ pub fn tile_mode(chip: Chip, index: u32) -> u32 {
     (mode as u32) << 2 | SPLIT_AT_256_BYTES | rest
 }
 
+/// The width and height of a macro tile, for the image with this descriptor and texels of so many `bytes`.
+pub(super) fn macro_tile(words: &[u32; 8], bytes: u32, chip: Chip) -> [u32; 2] {
+    let tiles: [u32; 2] = match chip.generation() {
+        // Four banks on one pipe, each with at least 256 bytes.
+        Generation::R600 | Generation::R700 => [4 * (4 / bytes).max(1), 1],
+        Generation::Evergreen | Generation::Cayman => {
+            let [aspect, width, height, banks] =
+                [6, 8, 10, 16].map(|low| 1 << (words[7] >> low & 3));
+            [width * aspect, (height * 2 * banks / aspect).max(1)]
+        }
+        // By `MACRO_TILE_MODE`, on two pipes.
+        Generation::Gfx6 | Generation::Gfx7 => [8, 2],
+    };
+    tiles.map(|it| it * MICRO_TILE)
+}
+
 impl ArrayMode {
     /// From an index into the table of tile modes, or on the R600 family from the mode's number.
     pub fn of(chip: Chip, number: u32) -> Option<Self> {
@@ -99,9 +114,10 @@ impl ArrayMode {
         modes.find(|&it| it as u32 == number)
     }
 
-    /// Where a surface starts. The low bits of a macro-tiled one's address choose its first bank and pipe.
-    pub fn start(self, address: u64) -> u64 {
-        if self == Self::Macro {
+    /// Where a surface starts. On gfx6 and gfx7, the low bits of a macro-tiled one's address choose
+    /// its first bank and pipe.
+    pub fn start(self, address: u64, chip: Chip) -> u64 {
+        if self == Self::Macro && !chip.is_r600_family() {
             address & !0x3ff
         } else {
             address
@@ -112,9 +128,9 @@ impl ArrayMode {
 impl Padding {
     /// The elements in a row and the rows in a slice, for a level with so many that have these `bytes`.
     pub(super) fn pad(self, level: u32, [width, height]: [u32; 2], bytes: u32) -> [u32; 2] {
-        let fills_a_tile = width >= MACRO_TILE[0] && height >= MACRO_TILE[1];
+        let fills_a_tile = width >= self.macro_tile[0] && height >= self.macro_tile[1];
         let [across, down] = match self.mode {
-            ArrayMode::Macro if level == 0 || fills_a_tile => MACRO_TILE,
+            ArrayMode::Macro if level == 0 || fills_a_tile => self.macro_tile,
             ArrayMode::Linear if self.is_r600 => [(PIPE_INTERLEAVE / bytes).max(64), 1],
             ArrayMode::Linear => [(64 / bytes).max(8), 1],
             _ if self.is_r600 => [

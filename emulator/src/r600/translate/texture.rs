@@ -214,6 +214,7 @@ fn sample(
         },
         sampler,
         borders: context.border_colors,
+        has_normalized_borders: wave.bound.has_normalized_borders,
         place: place(shape, axes, in_w(Level::Given)),
         normalized: [0, 1, 2].map(|axis| fetch.normalized[axis]),
         offsets: [0, 1, 2].map(|axis| {

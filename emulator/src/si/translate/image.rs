@@ -232,6 +232,7 @@ impl ImageStep {
             answer,
             sampler,
             borders,
+            has_normalized_borders: false,
             place,
             normalized: [!self.modifiers.unorm && !sampler.unnormalized; 3],
             offsets,

@@ -128,6 +128,24 @@ fn fetches_of_the_r600_family() {
 }
 
 #[test]
+fn a_drivers_samplers_on_the_r600_family() {
+    let sample = "TEX { TEX_SAMPLE_LZ T3.XYZW, T2.XYZW RID:2 SID:2 }";
+    check(
+        Chip::Rv770,
+        |state| {
+            state.has_normalized_borders = true;
+            state.cubes_have_seams = true;
+        },
+        &[
+            &format!("rgba8uint 2d 2x2x1 wrap=border | {sample} | 8=0.5,2.0 | 255,255,255,255"),
+            &format!("rg16sint 2d 2x2x1 wrap=border | {sample} | 8=0.5,2.0 | 32767,32767,0,1"),
+            &format!("r32float 2d 2x2x1 wrap=border | {sample} | 8=0.5,2.0 | 9.0"),
+            &format!("r32float cube 2x2x6 linear | {sample} | 8=2.0,1.25,0.0 | 1.0"),
+        ],
+    );
+}
+
+#[test]
 fn buffers_of_the_r600_family() {
     let bind = |state: &mut ShaderState| {
         let (address, bytes) = (IMAGE + 4, 12);

@@ -216,8 +216,9 @@ fn a_cube_is_filtered_across_its_edges() {
 }
 
 #[test]
-fn a_quad_on_two_faces_is_projected_onto_the_first() {
+fn each_pixel_of_a_quad_measures_on_its_own_face() {
     // The second direction is (1, 0, 0.5), which meets the plane of +Z at s = 2.5: two texels on.
+    // On its own face, +X, it is one texel from the first.
     let quad: &[&[f32]] = &[
         &[2.0, 1.5, 4.0],
         &[1.25, 1.5, 0.0],
@@ -228,7 +229,7 @@ fn a_quad_on_two_faces_is_projected_onto_the_first() {
         chain(Dim::Cube, 6, TRILINEAR)
             .call("sample.cube", quad)
             .reds(),
-        [10.0; 4]
+        [10.0, 0.0, 10.0, 10.0]
     );
 }
 
