@@ -78,6 +78,15 @@ impl Caller {
         })
     }
 
+    /// The command line of its process, which tells apart the tests that one runner starts.
+    pub fn program(&self) -> String {
+        let peer = rustix::net::sockopt::socket_peercred(&self.stream).ok();
+        let line = peer.and_then(|it| std::fs::read(format!("/proc/{}/cmdline", it.pid)).ok());
+        let line =
+            String::from_utf8_lossy(&line.unwrap_or_default()).replace(char::is_control, " ");
+        line.trim_end().to_owned()
+    }
+
     /// The ioctl's number among those of DRM.
     pub fn number(&self) -> u8 {
         self.request as u8

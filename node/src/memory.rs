@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapOptions, MmapRaw};
 use range_alloc::RangeAllocator;
 use rustix::fs::{FallocateFlags, MemfdFlags, SealFlags};
 use rustix::io::Errno;
@@ -26,7 +26,6 @@ pub(crate) const HEAP_BYTES: u64 = 1 << 31;
 
 pub(crate) struct Memory {
     pub file: File,
-    map: MmapRaw,
     free: Mutex<RangeAllocator<u64>>,
 }
 
@@ -35,6 +34,8 @@ pub(crate) struct Buffer {
     memory: Arc<Memory>,
     /// Its part of the file.
     place: Range<u64>,
+    /// Only that part is mapped, since test runners often limit a process's address space.
+    map: MmapRaw,
     pub bytes: u64,
     /// What the driver has asked the kernel to remember of it, by the number of the ioctl.
     notes: Mutex<Vec<(u8, Vec<u8>)>>,
@@ -47,7 +48,6 @@ impl Memory {
         file.set_len(FILE_BYTES)?;
         rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW)?;
         Ok(Arc::new(Self {
-            map: MmapRaw::map_raw(&file)?,
             file,
             free: Mutex::new(RangeAllocator::new(GRANULE..FILE_BYTES)),
         }))
@@ -59,9 +59,15 @@ impl Memory {
             return Err(Errno::NOMEM.into());
         }
         let place = lock(&self.free).allocate_range(bytes.next_multiple_of(GRANULE));
+        let place = place.map_err(|_| Errno::NOMEM)?;
+        let mapped = MmapOptions::new()
+            .offset(place.start)
+            .len((place.end - place.start) as usize)
+            .map_raw(&self.file);
         Ok(Arc::new(Buffer {
             memory: Arc::clone(self),
-            place: place.map_err(|_| Errno::NOMEM)?,
+            map: mapped.inspect_err(|_| lock(&self.free).free_range(place.clone()))?,
+            place,
             bytes: bytes.next_multiple_of(4096),
             notes: Mutex::default(),
         }))
@@ -88,14 +94,9 @@ impl Buffer {
 
     #[expect(unsafe_code, reason = "the words are shared with other processes")]
     pub fn words(&self) -> &[AtomicU32] {
-        let start = self
-            .memory
-            .map
-            .as_ptr()
-            .wrapping_add(self.place.start as usize);
-        // SAFETY: the buffer lies in the mapping at a multiple of a page, and keeps that alive. The
+        // SAFETY: the mapping starts at a page, has at least `bytes`, and lives as long as `self`. The
         // file is sealed against shrinking. Any bits are valid, and this process has no other view.
-        unsafe { std::slice::from_raw_parts(start.cast(), self.bytes as usize / 4) }
+        unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.bytes as usize / 4) }
     }
 
     pub fn note(&self, ioctl: u8) -> Option<Vec<u8>> {

@@ -28,16 +28,22 @@ use crate::sync::{Signals, SyncObject};
 const SWITCHES: [(&str, &str); 3] = [
     ("AMD_DEBUG", "notiling,nohyperz,nofmask,nodma"),
     ("RADV_DEBUG", "nofastclears,nohiz,nofmask"),
-    ("R600_DEBUG", "notiling,no2d,nohyperz,nodma"),
+    ("R600_DEBUG", "notiling,nohyperz,nodma"),
+];
+
+/// Where a driver gives up on the node, these keep Mesa from passing a test on llvmpipe or lavapipe instead.
+const NO_FALLBACK: [(&str, &str); 2] = [
+    ("GALLIUM_DRIVER", "none"),
+    ("VK_LOADER_DRIVERS_DISABLE", "*lvp*"),
 ];
 
 /// Whoever has started a node.
 pub trait Owner: Send + Sync {
-    /// What runs the shaders of a new client, which is one opening of the node.
-    fn host(&self) -> Box<dyn Host + Send>;
+    /// What runs the shaders of a new client, which is one opening of the node by this `program`.
+    fn host(&self, program: String) -> Box<dyn Host + Send>;
 
     /// Hears of a call that the kernel would have served.
-    fn refuse(&self, what: String);
+    fn refuse(&self, program: &str, what: &str);
 }
 
 /// A render node, for as long as this lives.
@@ -125,6 +131,11 @@ impl Node {
             "WAVESTEP_NODE",
             self.folder.variable(&self.server.memory.file)?,
         );
+        command.envs(
+            NO_FALLBACK
+                .into_iter()
+                .filter(|it| std::env::var_os(it.0).is_none()),
+        );
         let preload = ("LD_PRELOAD", self.folder.preload().into_os_string(), ":");
         let switches = SWITCHES.map(|(name, value)| (name, OsString::from(value), ","));
         for (name, ours, separator) in switches.into_iter().chain([preload]) {
@@ -194,14 +205,14 @@ impl Server {
         } else {
             call.amdgpu(number - DRIVER_IOCTLS.start)
         };
-        call.caller
-            .finish(answer.err().map(|refusal| match refusal {
-                Refusal::Errno(errno) => errno,
-                Refusal::Unsupported(what) => {
-                    self.owner.refuse(what);
-                    Errno::INVAL
-                }
-            }))
+        let errno = answer.err().map(|refusal| match refusal {
+            Refusal::Errno(errno) => errno,
+            Refusal::Unsupported(what) => {
+                self.owner.refuse(&call.caller.program(), &what);
+                Errno::INVAL
+            }
+        });
+        call.caller.finish(errno)
     }
 }
 
@@ -220,7 +231,12 @@ impl<'a> Call<'a> {
         if self.objects().is_lost {
             return Err(Errno::CANCELED.into());
         }
-        let new = || Engine::new(self.server.board.chip, self.server.owner.host());
+        let new = || {
+            Engine::new(
+                self.server.board.chip,
+                self.server.owner.host(self.caller.program()),
+            )
+        };
         let has_ended = submit(engine.get_or_insert_with(new));
         self.objects().is_lost |= !has_ended;
         Ok(())

@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 use std::time::Instant;
 
+use wavestep_isa::Generation;
+
 use crate::host::{Done, unsupported};
 use crate::memory::{address, halves};
 use crate::packet::{Opcode, Packet, bits};
 use crate::processor::Run;
-use crate::registers::CP_STRMOUT_CNTL;
+use crate::registers::*;
 
 /// The rate of [`timestamp`].
 pub const CLOCK_KHZ: u32 = 100_000;
@@ -27,6 +29,14 @@ pub(crate) struct Counters {
     /// Instructions that wavefronts have issued, from which their clock runs on.
     pub instructions: u64,
     pub passed_samples: u64,
+    pub statistics: Statistics,
+    /// A driver stops those around its own clears and blits.
+    pub are_stopped: bool,
+}
+
+/// What queries of the pipeline and of streamout read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Statistics {
     pub indices: u64,
     pub primitives: u64,
     /// Invocations of the vertex, pixel and compute shaders.
@@ -36,6 +46,17 @@ pub(crate) struct Counters {
 }
 
 impl Run<'_> {
+    /// A driver turns the count off around its own clears and blits.
+    pub fn count_passed_samples(&mut self, passed: u64) {
+        let registers = self.registers();
+        let counts = match registers.chip().generation() {
+            Generation::R600 | Generation::R700 => !registers.is_set(EARLY_ZPASS_INCREMENT_DISABLE),
+            Generation::Gfx7 if !registers.is_set(ZPASS_ENABLE) => false,
+            _ => !registers.is_set(ZPASS_INCREMENT_DISABLE),
+        };
+        self.processor.counters.passed_samples += passed * u64::from(counts);
+    }
+
     fn write_longs(&self, address: u64, values: &[u64]) -> Done {
         self.memory.write(
             address,
@@ -46,24 +67,28 @@ impl Run<'_> {
     /// An event with no address only flushes, or starts or stops a counter.
     pub fn event(&mut self, packet: Packet<'_>) -> Done {
         const ZPASS_DONE: u32 = 21;
+        const PIPELINESTAT_START: u32 = 25;
+        const PIPELINESTAT_STOP: u32 = 26;
         const SAMPLE_PIPELINESTAT: u32 = 30;
         const SO_VGTSTREAMOUT_FLUSH: u32 = 31;
         const SAMPLE_STREAMOUTSTATS: u32 = 32;
         let event = bits(packet.body[0], 0, 6);
-        if event == SO_VGTSTREAMOUT_FLUSH {
-            self.processor.registers.set(CP_STRMOUT_CNTL, 1);
+        match event {
+            SO_VGTSTREAMOUT_FLUSH => self.processor.registers.set(CP_STRMOUT_CNTL, 1),
+            PIPELINESTAT_START => self.processor.counters.are_stopped = false,
+            PIPELINESTAT_STOP => self.processor.counters.are_stopped = true,
+            _ => {}
         }
         let Ok([_, low, high]) = packet.fields() else {
             return Ok(());
         };
-        let Counters {
-            passed_samples,
+        let passed_samples = self.processor.counters.passed_samples;
+        let Statistics {
             indices,
             primitives,
             invocations,
             streamed,
-            ..
-        } = self.processor.counters;
+        } = self.processor.counters.statistics;
         let [vertices, pixels, items] = invocations;
         let address = address(low, high);
         match event {

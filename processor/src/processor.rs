@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use wavestep_emulator::Gds;
+use wavestep_graphics::Frame;
 use wavestep_isa::Chip;
 use wavestep_job::Region;
 
@@ -50,6 +51,8 @@ pub struct Processor {
     pub(crate) streamout: Streamout,
     pub(crate) borders: Borders,
     pub(crate) gds: Gds,
+    /// The last draw's, which the next one uses again.
+    pub(crate) frame: Frame,
     /// The first colour target of the last draw, with the layer and the size that it drew.
     pub(crate) drawn: Option<(Surface, u32, [u32; 2])>,
 }
@@ -82,6 +85,7 @@ impl Processor {
             streamout: Streamout::default(),
             borders: Borders::default(),
             gds: Gds::default(),
+            frame: Frame::default(),
             drawn: None,
         }
     }
@@ -280,7 +284,7 @@ impl Run<'_> {
             registers.set(PA_SC_VPORT_ZMIN_0.at(2 * viewport + 1), 1f32.to_bits());
         }
         registers.set(PA_SC_CLIPRECT_RULE, 0xffff);
-        for mask in [CB_TARGET_MASK, CB_SHADER_MASK, crate::si::PA_SC_AA_MASK] {
+        for mask in [CB_TARGET_MASK, CB_SHADER_MASK, PA_SC_AA_MASK] {
             registers.set(mask, u32::MAX);
         }
         Ok(())

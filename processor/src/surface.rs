@@ -44,14 +44,19 @@ pub(crate) fn swapped_channels(count: usize, swap: u32) -> [u8; 4] {
 }
 
 impl Surface {
+    /// The bits of red, green, blue or alpha.
+    pub fn width(&self, component: usize) -> Option<u32> {
+        let Packing::Channels(format) = self.texels.packing else {
+            return None;
+        };
+        let channel = usize::from(self.channels[component]);
+        format.widths.get(channel).copied()
+    }
+
     /// The bits of a normalized depth.
     pub fn depth_bits(&self) -> Option<u32> {
-        match (self.texels.packing, self.texels.number) {
-            (Packing::Channels(format), Number::Unorm) => {
-                format.widths.get(usize::from(self.channels[0])).copied()
-            }
-            _ => None,
-        }
+        self.width(0)
+            .filter(|_| self.texels.number == Number::Unorm)
     }
 
     /// The layer so many after its first, or its last, as far as the rows above `bottom`.
@@ -123,6 +128,14 @@ impl Layer<'_> {
             }
         }
         sums.map(|it| ((it / f64::from(samples)) as f32).to_bits())
+    }
+
+    /// Gives every sample the texel that `bytes` starts with.
+    pub fn fill(&self, bytes: &[u8]) {
+        let end = self.offset([0, self.surface.size[1]], self.surface.samples - 1);
+        for offset in (0..end).step_by(self.texel_bytes) {
+            self.bytes.store(offset, &bytes[..self.texel_bytes]);
+        }
     }
 
     /// A channel that holds none of them stays as it is.

@@ -3,7 +3,7 @@
 use std::hash::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
 
-use wavestep_emulator::{Attachments, Dispatch, State, Status, UndefinedResults};
+use wavestep_emulator::{Attachments, Dispatch, State, Status};
 use wavestep_isa::texture::tiling::Tiles;
 use wavestep_job::{Job, Region, WaveOutputs};
 
@@ -20,24 +20,6 @@ pub(crate) struct Bound<'a> {
     /// It has no job yet.
     pub dispatch: Dispatch,
     regions: Vec<Region<'a>>,
-}
-
-/// A driver's shader may well store or export what its source leaves undefined.
-#[derive(Debug)]
-struct UnknownSource;
-
-impl UndefinedResults for UnknownSource {
-    fn is_everywhere(&self) -> bool {
-        true
-    }
-
-    fn bits_at(&self, _: u64) -> u8 {
-        u8::MAX
-    }
-
-    fn export_lanes(&self, _: u64, _: u32, _: usize) -> u64 {
-        u64::MAX
-    }
 }
 
 impl<'a> Run<'a> {
@@ -61,7 +43,7 @@ impl<'a> Run<'a> {
 
     pub fn shade(&mut self, bound: &mut Bound<'_>, job: Job) -> Done<Vec<WaveOutputs>> {
         let counters = &mut self.processor.counters;
-        counters.invocations[bound.shader.stage as usize] += match &job.wavefronts {
+        counters.statistics.invocations[bound.shader.stage as usize] += match &job.wavefronts {
             Some(waves) => waves.iter().map(|it| u64::from(it.live.count_ones())).sum(),
             None => job
                 .grid
@@ -78,7 +60,6 @@ impl<'a> Run<'a> {
         let lent = Attachments {
             regions: &bound.regions,
             gds,
-            undefined: Some(&UnknownSource),
             ..Attachments::default()
         };
         let outcome = self.host.run(bound.shader, &bound.dispatch, lent);
@@ -105,7 +86,11 @@ impl<'a> Run<'a> {
             regions: self.memory.regions(),
             packets: &packets,
         });
+        let before = self.processor.counters;
         let done = work(self).map_err(|why| self.host.stop(why));
+        if before.are_stopped {
+            self.processor.counters.statistics = before.statistics;
+        }
         self.host.end();
         done.map_err(|()| Stop::Shader)
     }

@@ -1,7 +1,9 @@
 //! Runs the shaders of a driver's packets, and reports on each dispatch and draw.
 
 use wavestep_emulator::timing::Timer;
-use wavestep_emulator::{self as emulator, Attachments, Device, Dispatch, Outcome};
+use wavestep_emulator::{
+    self as emulator, Attachments, Device, Dispatch, Outcome, UndefinedResults,
+};
 use wavestep_processor::{Host, Shader, Stage, Stop, Work};
 
 use super::emulator::{configure, finding};
@@ -22,12 +24,32 @@ pub(crate) struct Shaded {
 pub(crate) struct Shading {
     device: Device,
     trace: Option<Trace>,
+    /// There is none where the user wants every never-written value found.
+    undefined: Option<&'static dyn UndefinedResults>,
     /// What to time with, and whether to keep a timeline.
     timing: Option<(Parameters, bool)>,
     timers: Vec<(Shader, Timer)>,
     /// How many wavefronts each stage of this draw has had.
     waves: [u64; 3],
     pub shaded: Shaded,
+}
+
+/// A driver's shader may well store or export what its source leaves undefined.
+#[derive(Debug)]
+struct UnknownSource;
+
+impl UndefinedResults for UnknownSource {
+    fn is_everywhere(&self) -> bool {
+        true
+    }
+
+    fn bits_at(&self, _: u64) -> u8 {
+        u8::MAX
+    }
+
+    fn export_lanes(&self, _: u64, _: u32, _: usize) -> u64 {
+        u64::MAX
+    }
 }
 
 impl Shading {
@@ -41,6 +63,7 @@ impl Shading {
         Ok(Self {
             device,
             trace,
+            undefined: (!options.checks.uninitialized).then_some(&UnknownSource),
             timing: timing.transpose()?,
             timers: Vec::new(),
             waves: [0; 3],
@@ -87,7 +110,11 @@ impl Host for Shading {
                 .push((shader, Timer::new(parameters.clone(), *keeps_timeline)));
         }
         let timer = self.timers.iter().find(|it| it.0 == shader).map(|it| &it.1);
-        let lent = Attachments { timer, ..lent };
+        let lent = Attachments {
+            timer,
+            undefined: self.undefined,
+            ..lent
+        };
         let waves = &mut self.waves[shader.stage as usize];
         let first_wave = *waves;
         *waves += dispatch

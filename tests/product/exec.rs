@@ -1,16 +1,12 @@
-//! `exec` and `[[submit]]`, with a small driver of our own in place of Mesa.
+//! `exec`, with a small driver of our own in place of Mesa.
 
 use std::fs;
 
 use wavestep::Chip;
 use wavestep::device::assemble;
 
+use crate::submit::{CODE, PACKETS, RESULTS, packet};
 use crate::support::{Folder, Run};
-
-/// Where `tests/drivers/client.c` has the packets, the code and the results.
-const PACKETS: u32 = 0x20_0000;
-const CODE: u32 = PACKETS + 0x400;
-const RESULTS: u32 = PACKETS + 0x1000;
 
 /// Adds its group's id and 7 to the dword with that index.
 const ADD: &str = "
@@ -22,14 +18,6 @@ const ADD: &str = "
     v_add_i32 v2, vcc, 7, v2
     buffer_store_dword v2, v1, s[0:3], 0 offen
     s_endpgm";
-
-fn packet(opcode: u32, body: &[u32]) -> Vec<u32> {
-    [
-        &[3 << 30 | (body.len() as u32 - 1) << 16 | opcode << 8],
-        body,
-    ]
-    .concat()
-}
 
 /// Groups 1 to 3 of one work-item each, with a descriptor of the results.
 fn dispatch() -> Vec<u32> {
@@ -90,7 +78,7 @@ fn the_status_is_the_programs_unless_that_hides_a_finding() {
     );
     run.says("at 0x10 reads v2")
         .says("in compute shader ")
-        .says("in dispatch 0");
+        .says("in dispatch 0 of `./client image`");
     for (script, status) in [("./client image; exit 5", 5), ("kill $$", 143), ("true", 0)] {
         folder
             .write("script", script)
@@ -181,124 +169,38 @@ fn a_capture_replays_with_no_driver() {
 }
 
 #[test]
-fn packets_move_data_and_obey_conditions() {
-    let [a, b, c, d] = [0, 4, 8, 12].map(|it| RESULTS + it);
-    let write = |address: u32, value: u32| packet(0x37, &[5 << 8, address, 0, value]);
-    let mut predicated = write(d, 6);
-    predicated[0] |= 1;
-    let packets = [
-        // Through a register, and then a fill of which one byte is copied.
-        packet(0x68, &[1, 0x1234]),
-        packet(0x40, &[5 << 8, 0x2001, 0, a, 0]),
-        packet(0x41, &[0x0505_0505, 2 << 29, b, 0, 4]),
-        packet(0x41, &[a + 1, 0, b + 2, 0, 1]),
-        packet(0x22, &[d, 0, 0, 5]),
-        write(a, 1),
-        packet(0x47, &[40, c, 1 << 29, 8, 0]),
-        packet(0x3c, &[0x13, c, 0, 8, u32::MAX, 4]),
-        packet(0x20, &[c, 3 << 16]),
-        predicated,
-    ];
-    let words = Vec::from_iter(packets.concat().iter().map(u32::to_string)).join(", ");
-    let memory = format!(
-        "address = {RESULTS}, type = \"u32\", count = 4, expect = [0x1234, 0x05120505, 8, 0]"
-    );
-    let folder = Folder::new();
+fn it_runs_under_a_cap_on_address_space() {
+    let folder = driver(&dispatch(), ADD);
+    let wavestep = env!("CARGO_BIN_EXE_wavestep");
     folder.write(
-        "l.toml",
-        format!("[[submit]]\npackets = [{words}]\nmemory = [{{ {memory} }}]\n"),
+        "capped",
+        format!("ulimit -v 4000000 && '{wavestep}' exec --threads 1 ./client image"),
     );
-    folder
-        .wavestep("run l.toml")
+    Run::of(&mut folder.command("sh", "capped"))
         .exits(0)
-        .prints("4 values compared");
-}
-
-/// A rectangle in window coordinates, whose pixels take a flat parameter, into a target of 8 × 8 in BGRA.
-fn draw() -> (Vec<u32>, Vec<u32>) {
-    let shaders = "
-        v_and_b32 v1, 1, v0
-        v_lshrrev_b32 v2, 1, v0
-        v_cvt_f32_u32 v1, v1
-        v_cvt_f32_u32 v2, v2
-        v_mul_f32 v1, 2.0, v1
-        v_mov_b32 v3, 1.0
-        exp pos0 v1, v2, v3, v3 done
-        exp param0 v3, v3, v3, v3
-        s_endpgm";
-    let pixel = "
-        s_mov_b32 m0, s0
-        v_interp_mov_f32 v0, p0, attr0.x
-        v_mov_b32 v1, 0
-        exp mrt0 v0, v1, v1, v0 done vm
-        s_endpgm";
-    let mut code = assemble(shaders, Chip::Tahiti).unwrap();
-    code.resize(64, 0);
-    code.extend(assemble(pixel, Chip::Tahiti).unwrap());
-    let context = [
-        (0x286cc, 2),
-        (0x286d0, 2),
-        (0x286d8, 1),
-        (0x28714, 9),
-        (0x28808, 0xcc << 16 | 1 << 4),
-        (0x28810, 1 << 16),
-        (0x28be4, 1),
-        (0x28c60, RESULTS >> 8),
-        (0x28c70, 1 << 11 | 10 << 2),
-        (0x28c74, 8),
-    ];
-    let packets = [
-        packet(0x12, &[0]),
-        packet(0x68, &[0x256, 17]),
-        packet(0x76, &[0x48, CODE >> 8]),
-        packet(0x76, &[0x08, (CODE >> 8) + 1]),
-        context
-            .map(|(address, value): (u32, u32)| packet(0x69, &[(address - 0x28000) / 4, value]))
-            .concat(),
-        packet(0x2d, &[3, 2]),
-    ];
-    (packets.concat(), code)
-}
-
-fn draw_file(packets: &[u32], code: &[u32]) -> String {
-    let mut wanted = [0; 64];
-    wanted[..2].fill(0xffff_0000u32);
-    format!(
-        "[[submit]]\npackets = {packets:?}\nmemory = [{{ address = {CODE}, type = \"u32\", data = {code:?} }}, \
-         {{ address = {RESULTS}, type = \"u32\", count = 64, expect = {wanted:?} }}]\n"
-    )
+        .prints("0 16 18 20");
 }
 
 #[test]
-fn registers_make_a_draw() {
-    let (packets, code) = draw();
+fn never_written_values_are_followed_on_request() {
+    let folder = driver(&dispatch(), &ADD.replace("7, v2", "7, v3"));
+    folder.wavestep("exec ./client image").exits(0);
+    folder
+        .wavestep("exec --check uninitialized ./client image")
+        .exits(1)
+        .says("error[uninitialized]");
+}
+
+#[test]
+fn mesa_cannot_fall_back_to_software_unless_the_user_chooses_that() {
     let folder = Folder::new();
-    folder.write("l.toml", draw_file(&packets, &code));
-    folder
-        .wavestep("run l.toml --out out")
-        .exits(0)
-        .prints("64 values compared");
-    assert!(folder.path("out/0/color0.png").exists());
-}
-
-#[test]
-fn damaged_packets_end_in_a_verdict() {
-    let (packets, code) = draw();
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut options = wavestep::Options::default();
-    options.budget = Some(1000);
-    let mut statuses = std::collections::BTreeSet::new();
-    for _ in 0..600 {
-        let mut damaged = packets.clone();
-        let value = random.u32(..) >> random.u32(..32);
-        if random.bool() {
-            damaged[random.usize(..packets.len())] ^= 1 << random.u32(..32);
-        } else {
-            let last = packets.len() - 3;
-            damaged.splice(last..last, packet(0x69, &[random.u32(..0x330), value]));
-        }
-        let file = wavestep::LaunchFile::parse("l.toml", &draw_file(&damaged, &code)).unwrap();
-        statuses.insert(wavestep::run(&file, &options).unwrap().status());
-    }
-    assert_eq!(statuses.len(), 3, "{statuses:?}");
+    let mut command = folder.wavestep_command("exec printenv GALLIUM_DRIVER");
+    assert_eq!(
+        Run::of(command.env_remove("GALLIUM_DRIVER")).stdout,
+        "none\n"
+    );
+    assert_eq!(
+        Run::of(command.env("GALLIUM_DRIVER", "zink")).stdout,
+        "zink\n"
+    );
 }

@@ -36,6 +36,7 @@ mod scenes;
 #[path = "../support/spirv.rs"]
 mod spirv;
 mod spirv_reader;
+mod submit;
 #[path = "../support/mod.rs"]
 mod support;
 mod texture_files;

@@ -51,6 +51,8 @@ impl Call<'_> {
             0x0e => words(&[1000, 1000]),
             // Counts of moves, use, evictions, faults and lost memory.
             0x0f..=0x11 | 0x17 | 0x18 | 0x1e | 0x1f => Vec::new(),
+            // GDS_CONFIG: none of it is offered.
+            0x13 => Vec::new(),
             // VRAM_GTT and MEMORY
             0x14 => longs(&[HEAP_BYTES; 3]),
             0x19 => longs([[HEAP_BYTES, HEAP_BYTES, 0, HEAP_BYTES]; 3].as_flattened()),

@@ -3,18 +3,22 @@
 mod indices;
 mod pass;
 mod positions;
+mod rasterizer;
+pub(crate) mod samples;
 mod state;
 mod streamout;
 mod targets;
 mod vertices;
 
-use wavestep_graphics::{COLOR_TARGETS, Input, Route, StencilOp};
+use wavestep_graphics::{COLOR_TARGETS, Input, Location, Route, StencilOp};
 
 pub(crate) use indices::IndexBuffer;
 pub(crate) use state::{compare, route};
 pub(crate) use streamout::Streamout;
 pub(crate) use vertices::{PRIMITIVE_ID, STEPPED_INSTANCE, VERTEX_ID};
 
+use crate::host::Done;
+use crate::registers::{CB_SHADER_MASK, CB_TARGET_MASK, Registers};
 use crate::surface::Surface;
 use crate::work::Bound;
 
@@ -38,6 +42,7 @@ pub(crate) struct Setup<'a> {
     pub routes: Vec<Route>,
     /// Whether a pixel's position is that of its corner, and not of its centre.
     pub has_whole_positions: bool,
+    pub position: Location,
     pub colors: Colors,
     pub targets: [Option<Surface>; COLOR_TARGETS],
     /// The `CB_BLEND_CONTROL` of each target that blends.
@@ -54,12 +59,33 @@ pub(crate) struct Setup<'a> {
     pub is_read_only: [bool; 2],
     /// Whether depth is brought within the viewport's range.
     pub clamps_depth: bool,
+    pub depth_bounds: Option<[f32; 2]>,
     pub tests_early: bool,
     /// Whether each viewport's own scissor counts.
     pub has_viewport_scissor: bool,
     pub has_line_stipple: bool,
-    /// Those that the rasterizer tests.
-    pub samples: u32,
-    pub sample_mask: u32,
+    /// Whether samples lie at places of their own.
+    pub is_multisampled: bool,
     pub is_per_sample: bool,
+}
+
+impl Setup<'_> {
+    /// Takes the surface and the blend control of each target that the masks let the shader write.
+    pub fn bind_targets(
+        &mut self,
+        registers: &Registers,
+        target: impl Fn(u32) -> Done<(Option<Surface>, Option<u32>)>,
+    ) -> Done {
+        self.write_mask = registers.get(CB_TARGET_MASK) & registers.get(CB_SHADER_MASK);
+        for number in (0..COLOR_TARGETS).filter(|it| self.write_mask >> (4 * it) & 0xf != 0) {
+            (self.targets[number], self.blends[number]) = target(number as u32)?;
+        }
+        Ok(())
+    }
+
+    /// All that it draws into.
+    fn surfaces(&self) -> impl Iterator<Item = &Surface> + Clone {
+        let tested = [&self.depth, &self.stencil];
+        self.targets.iter().chain(tested).flatten()
+    }
 }

@@ -44,7 +44,7 @@ impl<'a> Run<'a> {
         let registers = &self.processor.registers;
         let streams = registers.is_set(STREAMOUT_0_EN);
         let mut assembly = state::assembly(registers)?;
-        let counters = &mut self.processor.counters;
+        let counters = &mut self.processor.counters.statistics;
         counters.indices += indices.len() as u64 * u64::from(instances);
         let vertices = Vertices::new(
             Geometry { indices, instances },
@@ -134,7 +134,7 @@ impl<'a> Pass<'_, 'a> {
         let frame = self
             .targets
             .insert(Targets::new(memory, &self.setup, &state, layer)?)
-            .frame();
+            .frame(std::mem::take(&mut self.run.processor.frame));
         if let Some((_, taken)) = &mut self.kept {
             *taken = 0;
         }
@@ -142,7 +142,8 @@ impl<'a> Pass<'_, 'a> {
             render(&state, &self.vertices.geometry, frame, self)?.zip(self.targets.take())
         {
             targets.store(&frame);
-            self.run.processor.counters.passed_samples += frame.passed;
+            self.run.count_passed_samples(frame.passed);
+            self.run.processor.frame = frame;
         }
         Ok(())
     }

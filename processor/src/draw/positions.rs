@@ -53,10 +53,13 @@ pub(super) fn viewport(registers: &Registers, number: u32, conventions: Conventi
 
 /// A bit for each distance that clips, and for each that only culls.
 pub(super) fn distances(registers: &Registers) -> [u32; 2] {
+    const POINTS: u32 = 1;
     if registers.is_set(CLIP_DISABLE) {
         return [0; 2];
     }
-    let clips = registers.get(CLIP_DIST_ENA) | registers.get(UCP_ENA);
+    // Only cull distances can drop a point.
+    let is_point = registers.get(PRIM_TYPE) == POINTS;
+    let clips = registers.get(CLIP_DIST_ENA) * u32::from(!is_point) | registers.get(UCP_ENA);
     [clips, registers.get(CULL_DIST_ENA) & !clips]
 }
 
@@ -77,7 +80,7 @@ pub(super) fn translate(registers: &Registers, outputs: &mut WaveOutputs) {
             }
         }
     }
-    let [position, [size, _, layer, viewport], low, high] = rows;
+    let [position, [size, edge_flag, layer, viewport], low, high] = rows;
     let mut export = |target: u32, channel: usize, row: Row| {
         outputs.exports.push(Export {
             target,
@@ -91,6 +94,7 @@ pub(super) fn translate(registers: &Registers, outputs: &mut WaveOutputs) {
     }
     let beside = [
         (USE_VTX_POINT_SIZE, 0, size),
+        (USE_VTX_EDGE_FLAG, 1, edge_flag),
         (USE_VTX_RENDER_TARGET_INDX, 2, layer),
         (USE_VTX_VIEWPORT_INDX, 3, viewport),
     ];

@@ -1,15 +1,16 @@
 //! From a draw's registers to the state of the fixed-function pipeline.
 
 use wavestep_graphics::{
-    Blend, BlendOp, Compare, Conventions, DepthTest, Factor, PrimitiveKind, Route, State,
-    StencilTest, Target, TargetKind, Topology,
+    Blend, BlendOp, Compare, Conventions, DepthTest, Factor, LogicOp, Route, State, StencilTest,
+    Target, TargetKind, Topology,
 };
 use wavestep_isa::texture::Number;
 
-use super::{Colors, Setup, positions};
+use super::{Colors, Setup, positions, rasterizer, samples};
 use crate::host::{Done, unsupported};
 use crate::packet::bits;
 use crate::registers::*;
+use crate::surface::Surface;
 
 pub(crate) fn compare(function: u32) -> Compare {
     [0, 1, 2].map(|bit| function >> bit & 1 != 0)
@@ -110,8 +111,11 @@ pub(super) fn assembly(registers: &Registers) -> Done<State> {
 /// All of it, for the primitives of one viewport.
 pub(super) fn state(registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done<State> {
     let mut state = assembly(registers)?;
-    set_rasterizer(&mut state, registers, setup)?;
-    set_window(&mut state, registers, setup, viewport)?;
+    rasterizer::set_primitives(&mut state, registers, setup)?;
+    rasterizer::set_window(&mut state, registers, setup, viewport)?;
+    if !matches!(setup.colors, Colors::Resolve(_)) {
+        samples::set(&mut state, registers, setup)?;
+    }
     if matches!(setup.colors, Colors::Shader) {
         set_tests(&mut state, registers, setup, viewport);
     }
@@ -120,90 +124,14 @@ pub(super) fn state(registers: &Registers, setup: &Setup<'_>, viewport: u32) -> 
     Ok(state)
 }
 
-fn set_rasterizer(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> Done {
-    const FILLED: u32 = 2;
-    let kind = state.topology.kind();
-    let is_rectangle = state.topology == Topology::RectangleList;
-    // The registers have the front first.
-    let culls = [CULL_BACK, CULL_FRONT].map(|it| registers.is_set(it) && !is_rectangle);
-    let is_outlined =
-        |face: u32| !culls[1 - face as usize] && registers.get(POLYMODE_PTYPE.nth(face)) != FILLED;
-    if kind == PrimitiveKind::Triangle
-        && registers.is_set(POLY_MODE)
-        && (is_outlined(0) || is_outlined(1))
-    {
-        return registers.unsupported(POLY_MODE, "polygons drawn as points or lines");
-    } else if kind == PrimitiveKind::Line && setup.has_line_stipple {
-        return unsupported("stippled lines");
-    }
-    // Sizes are halves, with four bits of fraction.
-    let width = |field: Field| registers.get(field) as f32 / 8.0;
-    state.culls = culls;
-    state.is_front_clockwise = registers.is_set(FACE);
-    state.line_width = width(LINE_WIDTH);
-    state.point_sizes = if registers.is_set(USE_VTX_POINT_SIZE) {
-        [0, 1].map(|at| width(POINT_LIMIT.nth(at)))
-    } else {
-        [width(POINT_WIDTH); 2]
-    };
-    state.clips_depth = [0, 1]
-        .map(|at| !registers.is_set(CLIP_DISABLE) && !registers.is_set(ZCLIP_DISABLE.nth(at)));
-    state.needs.distances = positions::distances(registers).map(u32::count_ones);
-    Ok(())
-}
-
-fn set_window(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done {
-    registers.refuse(&[
-        (PA_SC_WINDOW_OFFSET, "an offset of the window"),
-        (USE_VTX_KILL_FLAG, "vertices that kill"),
-    ])?;
-    if registers.get(CLIP_RULE) != 0xffff {
-        return registers.unsupported(CLIP_RULE, "clip rectangles");
-    } else if !registers.is_set(PIX_CENTER) {
-        return registers.unsupported(PIX_CENTER, "pixel centres at whole coordinates");
-    }
-    let own = setup
-        .has_viewport_scissor
-        .then(|| PA_SC_VPORT_SCISSOR_0_TL.at(2 * viewport));
-    let scissors = [
-        PA_SC_SCREEN_SCISSOR_TL,
-        PA_SC_WINDOW_SCISSOR_TL,
-        PA_SC_GENERIC_SCISSOR_TL,
-    ]
-    .into_iter()
-    .chain(own);
-    let surfaces = setup
-        .targets
-        .iter()
-        .chain([&setup.depth, &setup.stencil])
-        .flatten();
-    let source = if let Colors::Resolve(source) = &setup.colors {
-        Some(source)
-    } else {
-        None
-    };
-    let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
-        let edges = |end: u32| {
-            scissors
-                .clone()
-                .map(move |it| bits(registers.get(it.at(end)), 16 * axis, 15))
-        };
-        let sides = surfaces
-            .clone()
-            .chain(source)
-            .map(|it| it.size[axis as usize]);
-        let end = edges(1).chain(sides).min().unwrap_or(0);
-        [edges(0).max().unwrap_or(0).min(end), end]
-    });
-    state.size = [right, bottom];
-    state.scissor = Some([left, top, right - left, bottom - top]);
-    state.viewport = Some(positions::viewport(registers, viewport, state.conventions));
-    Ok(())
-}
-
 fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) {
     state.needs.tests_early = setup.tests_early;
-    if let Some(surface) = setup.depth.filter(|_| registers.is_set(Z_ENABLE)) {
+    let compares = registers.is_set(Z_ENABLE);
+    if let Some(surface) = setup
+        .depth
+        .filter(|_| compares || setup.depth_bounds.is_some())
+    {
+        state.depth_bounds = setup.depth_bounds;
         state.depth_bits = surface.depth_bits();
         state.depth_limits = if setup.clamps_depth {
             [0, 1].map(|end| registers.float(PA_SC_VPORT_ZMIN_0.at(2 * viewport + end)))
@@ -221,13 +149,9 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
             registers.float(PA_SU_POLY_OFFSET_CLAMP),
         ];
         state.depth = Some(DepthTest {
-            compare: compare(registers.get(ZFUNC)),
-            writes: registers.is_set(Z_WRITE_ENABLE) && !setup.is_read_only[0],
-            bias: if registers.is_set(POLY_OFFSET_FRONT_ENABLE) {
-                bias
-            } else {
-                [0.0; 3]
-            },
+            compare: compare(registers.get(ZFUNC)).map(|it| it || !compares),
+            writes: compares && registers.is_set(Z_WRITE_ENABLE) && !setup.is_read_only[0],
+            bias,
         });
     }
     let test = |is_front: bool| {
@@ -253,16 +177,31 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
     state.stencil = has_stencil.then(|| [false, true].map(test));
 }
 
-fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> Done {
+/// Only integers and normalized numbers take one.
+fn logic_op(registers: &Registers, surface: &Surface) -> Done<Option<LogicOp>> {
     const COPY: u32 = 0xcc;
+    let operation = registers.get(ROP3);
+    if operation >> 4 != operation & 0xf {
+        return registers.unsupported(ROP3, "a logic operation with a pattern");
+    }
+    let ones = |component| u32::MAX >> (32 - surface.width(component).unwrap_or(32));
+    let greatest = match surface.texels.number {
+        Number::Unorm | Number::Uint => std::array::from_fn(ones),
+        Number::Snorm => std::array::from_fn(|component| (ones(component) >> 1).max(1)),
+        Number::Sint => [u32::MAX; 4],
+        _ => return Ok(None),
+    };
+    let table = operation as u8 & 0xf;
+    Ok((operation != COPY).then_some(LogicOp { table, greatest }))
+}
+
+fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> Done {
+    let is_shaded = matches!(setup.colors, Colors::Shader);
     for (number, surface) in setup.targets.iter().enumerate() {
         let Some(surface) = surface else {
             state.targets[number].write_mask = 0;
             continue;
         };
-        if registers.get(ROP3) != COPY && matches!(setup.colors, Colors::Shader) {
-            return registers.unsupported(ROP3, "a logic operation");
-        }
         state.targets[number] = Target {
             kind: match surface.texels.number {
                 Number::Unorm | Number::Srgb => TargetKind::Unorm,
@@ -271,6 +210,11 @@ fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> D
                 _ => TargetKind::Float,
             },
             blend: setup.blends[number].map(blend).transpose()?,
+            logic: if is_shaded {
+                logic_op(registers, surface)?
+            } else {
+                None
+            },
             write_mask: bits(setup.write_mask, 4 * number as u32, 4) as u8,
         };
     }
@@ -282,14 +226,6 @@ fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> D
     state.needs.has_second_source =
         { factors }.any(|it| matches!(it.0, Factor::SecondSource | Factor::SecondSourceAlpha));
     state.blend_constant = [0, 1, 2, 3].map(|at| registers.float(CB_BLEND_RED.at(at)));
-    if matches!(setup.colors, Colors::Shader) {
-        if !matches!(setup.samples, 1 | 4) {
-            return unsupported(format!("{} samples in a pixel", setup.samples));
-        }
-        state.samples = setup.samples;
-        state.sample_mask = setup.sample_mask;
-        state.alpha_to_coverage = registers.is_set(ALPHA_TO_MASK_ENABLE);
-        state.needs.is_per_sample = setup.is_per_sample;
-    }
+    state.alpha_to_coverage = is_shaded && registers.is_set(ALPHA_TO_MASK_ENABLE);
     Ok(())
 }

@@ -80,15 +80,25 @@ impl<'a> Targets<'a> {
         })
     }
 
-    /// Its planes are zeros, which cost the host nothing until they are touched.
-    pub fn frame(&self) -> Frame {
+    /// Reuses an `old` frame, whose tiles are loaded before they are read. New planes are zeros, which
+    /// cost the host nothing until they are touched.
+    pub fn frame(&self, old: Frame) -> Frame {
+        fn grow<T: Clone + Default>(plane: &mut Vec<T>, length: usize) {
+            if plane.len() < length {
+                *plane = vec![T::default(); length];
+            }
+        }
         let length = self.size[0] as usize * self.size[1] as usize * self.samples as usize;
-        let mut frame = Frame::default();
+        let mut frame = Frame {
+            culled: 0,
+            passed: 0,
+            ..old
+        };
         for (plane, _) in &self.planes {
             match *plane {
-                Plane::Color(number) => frame.targets[number] = Some(vec![[0; 4]; length]),
-                Plane::Depth => frame.depths = vec![0.0; length],
-                Plane::Stencil => frame.stencils = vec![0; length],
+                Plane::Color(number) => grow(frame.targets[number].get_or_insert_default(), length),
+                Plane::Depth => grow(&mut frame.depths, length),
+                Plane::Stencil => grow(&mut frame.stencils, length),
             }
         }
         frame
@@ -118,20 +128,14 @@ impl<'a> Targets<'a> {
         }
     }
 
-    /// Where the rasterizer has one sample, that stands for all of a surface's.
     pub fn store(&self, frame: &Frame) {
         let mut loaded = self.loaded.iter();
         for &corner in &self.tiles {
             for (plane, layer) in &self.planes {
-                let copies = if self.samples == 1 {
-                    layer.surface.samples
-                } else {
-                    1
-                };
                 for ((pixel, sample, at), old) in self.places(corner).zip(&mut loaded) {
                     let value = plane.get(frame, at);
-                    if value != *old || copies > 1 {
-                        (sample..sample + copies).for_each(|it| layer.store(pixel, it, value));
+                    if value != *old {
+                        layer.store(pixel, sample, value);
                     }
                 }
             }

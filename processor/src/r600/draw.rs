@@ -1,18 +1,17 @@
 //! A draw's shaders, their inputs, and how their exports reach the targets.
 
-use wavestep_graphics::{COLOR_TARGETS, Input, Route, StencilOp};
+use wavestep_graphics::{COLOR_TARGETS, Input, Location, Route, StencilOp};
 use wavestep_ir::shader::{pixel, target};
 
 use super::targets::of_target;
 use super::*;
-use crate::draw::{self, Colors, PRIMITIVE_ID, Setup, VERTEX_ID};
+use crate::draw::{self, Colors, PRIMITIVE_ID, Setup, VERTEX_ID, samples};
 use crate::host::{Done, Stage};
 use crate::packet::bits;
 use crate::processor::Run;
-use crate::registers::{CB_BLEND0_CONTROL, CB_SHADER_MASK, CB_TARGET_MASK, Field, GS_MODE, MODE};
+use crate::registers::{CB_BLEND0_CONTROL, Field, GS_MODE, MODE};
 
 const UNSUPPORTED: &[(Field, &str)] = &[
-    (MSAA_NUM_SAMPLES, "multisampling"),
     (VS_PER_COMPONENT, "semantics for single channels"),
     (PARAM_GEN, "generated parameters"),
     (GEN_INDEX_PIX, "an index for each pixel"),
@@ -51,7 +50,10 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
         return registers.unsupported(GS_MODE, "a geometry shader");
     }
     let routes = routes(registers)?;
-    let [depth, stencil] = targets::depth_and_stencil(registers)?;
+    if !is_early {
+        (0..COLOR_TARGETS as u32).try_for_each(|number| fast_clear::eliminate(run, number))?;
+    }
+    let [depth, stencil] = targets::depth_and_stencil(registers, samples::count(registers)?)?;
     let mut setup = Setup {
         vertex: shader::bind(run, Stage::Vertex)?,
         pixel: shader::bind(run, Stage::Pixel)?,
@@ -60,7 +62,14 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
             pixel_inputs(registers, &routes),
         ],
         routes,
-        has_whole_positions: false,
+        has_whole_positions: !is_early && registers.is_set(POSITION_ULC),
+        position: if registers.is_set(POSITION_SAMPLE) {
+            Location::Shaded
+        } else if registers.is_set(POSITION_CENTROID) {
+            Location::Centroid
+        } else {
+            Location::Centre
+        },
         colors: Colors::Shader,
         targets: [None; _],
         blends: [None; _],
@@ -71,6 +80,7 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
         stencil_ops: [STENCIL_OPS_BF, STENCIL_OPS].map(|it| stencil_ops(registers.get(it))),
         is_read_only: [0, 1].map(|it| !is_early && registers.is_set(late::READ_ONLY.nth(it))),
         clamps_depth: !registers.is_set(DISABLE_VIEWPORT_CLAMP),
+        depth_bounds: None,
         tests_early: !is_early && registers.is_set(DEPTH_BEFORE_SHADER),
         has_viewport_scissor: match registers.chip().generation() {
             Generation::R600 => true,
@@ -78,9 +88,12 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
             _ => registers.is_set(VPORT_SCISSOR_ENABLE),
         },
         has_line_stipple: registers.is_set(LINE_STIPPLE_ENABLE),
-        samples: 1,
-        sample_mask: registers.get(AA_MASK),
-        is_per_sample: false,
+        is_multisampled: registers.is_set(MSAA_ENABLE),
+        is_per_sample: registers.is_set(if is_early {
+            early::PS_ITER_SAMPLE
+        } else {
+            late::PS_ITER_SAMPLE
+        }),
     };
     set_colors(&mut setup, registers)?;
     Ok(setup)
@@ -150,25 +163,42 @@ fn pixel_inputs(registers: &Registers, routes: &[Route]) -> Vec<Input> {
         registers.get(FRONT_FACE_CHAN),
         facing,
     );
-    put(
-        FIXED_PT_POSITION_ENA,
-        FIXED_PT_POSITION_ADDR,
-        3,
+    let fixed = [
+        Input::Coordinate(0),
+        Input::Coordinate(1),
+        Input::Layer,
         Input::SampleNumber,
-    );
+    ];
+    for (channel, input) in (0..).zip(fixed) {
+        put(
+            FIXED_PT_POSITION_ENA,
+            FIXED_PT_POSITION_ADDR,
+            channel,
+            input,
+        );
+    }
     inputs
 }
 
 fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     let is_early = is_early(registers);
+    let samples = samples::count(registers)?;
     if registers.is_set(DEPTH_AND_STENCIL_COPY) {
         setup.colors = Colors::CopyDepth(registers.get(COPY_SAMPLE));
-        setup.targets[0] = targets::color(registers, 0)?;
+        setup.targets[0] = targets::color(registers, 0, samples)?;
         setup.write_mask = registers.get(DEPTH_AND_STENCIL_COPY);
         return Ok(());
     }
     match (is_early, registers.get(MODE)) {
         (true, 0) | (false, 1) => {}
+        (true, 7) | (false, 3) => {
+            if let Some(source) = targets::color(registers, 0, samples)? {
+                setup.colors = Colors::Resolve(source);
+                setup.targets[0] = targets::color(registers, 1, 1)?;
+                setup.write_mask = 0xf;
+            }
+            return Ok(());
+        }
         // It is off, or it undoes a compression, and nothing is compressed.
         (true, 1 | 4..=6) | (false, 0 | 2 | 4 | 5) => return Ok(()),
         _ => return registers.unsupported(MODE, "this mode of the colour block"),
@@ -177,15 +207,13 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
         setup.destinations = [0; _];
         setup.destinations[0] = u8::MAX;
     }
-    setup.write_mask = registers.get(CB_TARGET_MASK) & registers.get(CB_SHADER_MASK);
-    for number in (0..COLOR_TARGETS as u32).filter(|it| setup.write_mask >> (4 * it) & 0xf != 0) {
-        if is_early || !registers.is_set(of_target(registers, late::RAT, number)) {
-            setup.targets[number as usize] = targets::color(registers, number)?;
-            setup.blends[number as usize] =
-                blend_control(registers, number).map(|it| registers.get(it));
+    setup.bind_targets(registers, |number| {
+        if !is_early && registers.is_set(of_target(registers, late::RAT, number)) {
+            return Ok((None, None));
         }
-    }
-    Ok(())
+        let control = blend_control(registers, number).map(|it| registers.get(it));
+        Ok((targets::color(registers, number, samples)?, control))
+    })
 }
 
 /// The register that says how a target blends, if it does.

@@ -43,12 +43,16 @@ pub(crate) fn test_alpha(registers: &Registers, wave: &mut WaveOutputs) {
     }
     let [less, equal, greater] = compare(registers.get(ALPHA_FUNC));
     let reference = registers.float(SX_ALPHA_REF);
+    // An export of halves has lost its last bits by then.
+    const HALVES: u32 = 1;
+    let has_halves = !is_early(registers) && registers.get(late::SOURCE_FORMAT) == HALVES;
+    let kept_bits = if has_halves { !0x1fff } else { u32::MAX };
     let alphas = wave
         .exports
         .iter()
         .find(|it| it.target == target::COLOR && it.channel == 3);
     for lane in each_lane(wave.live) {
-        let alpha = alphas.map_or(1.0, |it| f32::from_bits(it.values[lane]));
+        let alpha = alphas.map_or(1.0, |it| f32::from_bits(it.values[lane] & kept_bits));
         let passes = alpha.partial_cmp(&reference).map_or(less && greater, |it| {
             [less, equal, greater][(it as isize + 1) as usize]
         });

@@ -123,7 +123,7 @@ fn buffer_format(word: u32) -> Option<Texels> {
 fn random_access_target(run: &Run<'_>, number: u32) -> Done<Option<RandomAccessTarget>> {
     let registers = run.registers();
     let own = |field: Field| of_target(registers, field, number);
-    let Some(surface) = targets::color(registers, number)? else {
+    let Some(surface) = targets::color(registers, number, 1)? else {
         return Ok(None);
     };
     let (texels, select) = (surface.texels, surface.channels);

@@ -105,6 +105,8 @@ pub(super) fn bind<'a>(run: &Run<'a>, stage: Stage) -> Done<Bound<'a>> {
             [0, 1, 2].map(|at| get(SQ_TEX_SAMPLER_0.at(3 * (SAMPLERS * own.unit + number) + at)));
         (number as u8, [first, second, third, 0])
     };
+    state.has_normalized_borders = true;
+    state.cubes_have_seams = is_early(registers) && registers.is_set(early::DISABLE_CUBE_WRAP);
     state.samplers = (0..SAMPLERS).map(sampler).collect();
     if stage == Stage::Vertex {
         state.fetch_shader = Some(registers.base(SQ_PGM_START_FS));

@@ -2,15 +2,12 @@
 
 use wavestep_isa::format::Format;
 use wavestep_isa::r600::DataFormat;
-use wavestep_isa::texture::{Number, Packing, Texels};
+use wavestep_isa::texture::{Number, Packing, Texels, X24_8_32_FLOAT};
 
 use super::*;
 use crate::host::Done;
 use crate::registers::Field;
 use crate::surface::{ABSENT, Surface, swapped_channels};
-
-/// A format that packs depth and stencil in 64 bits.
-const X24_8_32_FLOAT: u32 = 0x1c;
 
 /// The register of another colour target than the first. The last four have fewer.
 pub(super) fn of_target(registers: &Registers, field: Field, number: u32) -> Field {
@@ -45,8 +42,10 @@ fn size(registers: &Registers, fields: [Field; 2]) -> [u32; 2] {
     [8 * across, 8 * all / across]
 }
 
-pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>> {
+/// Its registers do not say how many `samples` it has. Each is kept whole, however the chip would compress them.
+pub(super) fn color(registers: &Registers, number: u32, samples: u32) -> Done<Option<Surface>> {
     const SRGB: u32 = 6;
+    const CLEAR_ENABLE: u32 = 1;
     let own = |field: Field| of_target(registers, field, number);
     let get = |field: Field| registers.get(own(field));
     if get(FORMAT) == 0 {
@@ -54,17 +53,15 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
     }
     registers.refuse(&[(own(ENDIAN), "swapped bytes")])?;
     let [swap, pitch, slice] = if is_early(registers) {
-        registers.refuse(&[(own(early::TILE_MODE), "fast clears or compressed samples")])?;
+        if get(early::TILE_MODE) == CLEAR_ENABLE {
+            return registers.unsupported(own(early::TILE_MODE), "fast clears before Evergreen");
+        }
         [
             early::COMP_SWAP,
             early::PITCH_TILE_MAX,
             early::SLICE_TILE_MAX,
         ]
     } else {
-        registers.refuse(&[
-            (own(late::FAST_CLEAR), "fast clears of colour"),
-            (own(late::COMPRESSION), "compressed samples"),
-        ])?;
         [late::COMP_SWAP, late::PITCH_TILE_MAX, late::SLICE_TILE_MAX]
     };
     let texels = match get(FORMAT) {
@@ -85,19 +82,19 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
     Ok(Some(Surface {
         address: registers.base(own(CB_COLOR0_BASE)),
         size: size(registers, [pitch, slice].map(own)),
-        samples: 1,
+        samples,
         layers: [get(SLICE_START), get(SLICE_MAX)],
         texels,
         channels,
     }))
 }
 
-pub(super) fn depth_and_stencil(registers: &Registers) -> Done<[Option<Surface>; 2]> {
+pub(super) fn depth_and_stencil(registers: &Registers, samples: u32) -> Done<[Option<Surface>; 2]> {
     use Number::*;
     let surface = |base: Field, sizes: [Field; 2], texels: Texels, channel: u8| Surface {
         address: registers.base(base),
         size: size(registers, sizes),
-        samples: 1,
+        samples,
         layers: [DEPTH_SLICE_START, DEPTH_SLICE_MAX].map(|it| registers.get(it)),
         texels,
         channels: [channel, ABSENT, ABSENT, ABSENT],

@@ -1,15 +1,13 @@
 //! A draw's shaders, their inputs, and how their exports reach the targets.
 
-use wavestep_graphics::{COLOR_TARGETS, Input, StencilOp};
+use wavestep_graphics::{COLOR_TARGETS, Input, Location, StencilOp};
 use wavestep_ir::shader::{pixel, target};
 
 use super::*;
 use crate::draw::{self, Colors, PRIMITIVE_ID, STEPPED_INSTANCE, Setup, VERTEX_ID};
 use crate::host::{Done, Stage};
 use crate::processor::Run;
-use crate::registers::{
-    CB_TARGET_MASK, Field, MODE, OUTPUT_ENABLE, Registers, STENCIL_ENABLE, STENCILTESTVAL,
-};
+use crate::registers::{Field, MODE, OUTPUT_ENABLE, Registers, STENCIL_ENABLE, STENCILTESTVAL};
 
 const UNSUPPORTED: &[(Field, &str)] = &[
     (LS_EN, "tessellation"),
@@ -18,7 +16,6 @@ const UNSUPPORTED: &[(Field, &str)] = &[
     (WAVE_CNT_EN, "a count of wavefronts"),
     (PARAM_GEN, "generated parameters"),
     (LINE_STIPPLE_TEX_ENA, "a stipple coordinate"),
-    (DEPTH_BOUNDS_ENABLE, "the test of depth bounds"),
 ];
 
 pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
@@ -33,11 +30,7 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
         draw::route(registers, number, export)
     };
     let [depth, stencil] = targets::depth_and_stencil(registers)?;
-    let samples = if registers.is_set(MSAA_ENABLE) {
-        1 << registers.get(MSAA_NUM_SAMPLES)
-    } else {
-        1
-    };
+    let depth_bounds = [0, 1].map(|end| registers.float(DB_DEPTH_BOUNDS_MIN.at(end)));
     let mut setup = Setup {
         vertex,
         pixel: shader::bind(run, Stage::Pixel)?,
@@ -46,6 +39,11 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
             .map(route)
             .collect::<Done<_>>()?,
         has_whole_positions: registers.is_set(POS_FLOAT_ULC),
+        position: match registers.get(POS_FLOAT_LOCATION) {
+            0 => Location::Centre,
+            1 => Location::Centroid,
+            _ => Location::Shaded,
+        },
         colors: Colors::Shader,
         targets: [None; _],
         blends: [None; _],
@@ -56,11 +54,13 @@ pub(crate) fn draw<'a>(run: &Run<'a>) -> Done<Setup<'a>> {
         stencil_ops: [stencil_ops(registers, 1)?, stencil_ops(registers, 0)?],
         is_read_only: [0, 1].map(|it| registers.is_set(READ_ONLY.nth(it))),
         clamps_depth: !registers.is_set(DISABLE_VIEWPORT_CLAMP),
+        depth_bounds: registers
+            .is_set(DEPTH_BOUNDS_ENABLE)
+            .then_some(depth_bounds),
         tests_early: registers.is_set(DEPTH_BEFORE_SHADER),
         has_viewport_scissor: registers.is_set(VPORT_SCISSOR_ENABLE),
         has_line_stipple: registers.is_set(LINE_STIPPLE_ENABLE),
-        samples,
-        sample_mask: registers.get(AA_MASK),
+        is_multisampled: registers.is_set(MSAA_ENABLE),
         is_per_sample: registers.is_set(PS_ITER_SAMPLES),
     };
     set_colors(&mut setup, registers)?;
@@ -87,10 +87,7 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     let exports = all
         .clone()
         .filter(|&it| registers.is_set(COL_EXPORT_FORMAT.nth(it)));
-    for (export, target) in exports.zip(
-        all.clone()
-            .filter(|&it| registers.is_set(OUTPUT_ENABLE.nth(it))),
-    ) {
+    for (export, target) in exports.zip(all.filter(|&it| registers.is_set(OUTPUT_ENABLE.nth(it)))) {
         setup.destinations[export as usize] = 1 << target;
     }
     let copied = match registers.get(MODE) {
@@ -109,14 +106,11 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
         setup.write_mask = 0xf;
         return Ok(());
     }
-    setup.write_mask =
-        registers.get(CB_TARGET_MASK) & registers.get(crate::registers::CB_SHADER_MASK);
-    for number in all.filter(|it| setup.write_mask >> (4 * it) & 0xf != 0) {
-        setup.targets[number as usize] = targets::color(registers, number)?;
+    setup.bind_targets(registers, |number| {
         let blends = registers.is_set(BLEND_ENABLE.at(number));
-        setup.blends[number as usize] = blends.then(|| registers.get(CB_BLEND0_CONTROL.at(number)));
-    }
-    Ok(())
+        let control = blends.then(|| registers.get(CB_BLEND0_CONTROL.at(number)));
+        Ok((targets::color(registers, number)?, control))
+    })
 }
 
 /// For the front, or with 1 the back.

@@ -48,7 +48,7 @@ pub(super) fn color(registers: &Registers, number: u32) -> Done<Option<Surface>>
     };
     let pitch = in_texels(get(COLOR_PITCH_TILE_MAX));
     Ok(Some(Surface {
-        address: mode.start(registers.base(own(CB_COLOR0_BASE))),
+        address: mode.start(registers.base(own(CB_COLOR0_BASE)), registers.chip()),
         size: [pitch, 8 * in_texels(get(COLOR_SLICE_TILE_MAX)) / pitch],
         samples: 1 << get(NUM_FRAGMENTS),
         layers: [get(SLICE_START), get(SLICE_MAX)],

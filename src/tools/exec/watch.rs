@@ -50,6 +50,8 @@ pub(super) struct Clients(pub Arc<Watch>);
 
 struct Client {
     watch: Arc<Watch>,
+    /// Its command line.
+    program: String,
     shading: Shading,
     /// That of the dispatch or draw that is running.
     report: Option<LaunchReport>,
@@ -94,19 +96,25 @@ impl Watch {
     }
 }
 
+fn from(program: &str, mut finding: Finding) -> Finding {
+    finding.diagnostic = finding.diagnostic.note(format!("in `{program}`"));
+    finding
+}
+
 impl Owner for Clients {
-    fn host(&self) -> Box<dyn Host + Send> {
+    fn host(&self, program: String) -> Box<dyn Host + Send> {
         let Settings { chip, options, .. } = &self.0.settings;
         let shading = Shading::new(*chip, options, None).expect("the options have been tried");
         Box::new(Client {
             watch: Arc::clone(&self.0),
+            program,
             shading,
             report: None,
         })
     }
 
-    fn refuse(&self, what: String) {
-        self.0.tell_apart(lacking(&what));
+    fn refuse(&self, program: &str, what: &str) {
+        self.0.tell_apart(from(program, lacking(what)));
     }
 }
 
@@ -153,7 +161,7 @@ impl Host for Client {
             let diagnostic = finding
                 .diagnostic
                 .clone()
-                .note(format!("in {}", report.name));
+                .note(format!("in {} of `{}`", report.name, self.program));
             finding.diagnostic = diagnostic.help(format!(
                 "`--capture {}` saves it as a launch file",
                 report.index
@@ -176,7 +184,7 @@ impl Host for Client {
         self.shading.stop(why);
         if self.report.is_none() {
             for (_, finding) in self.shading.shaded.findings.drain(..) {
-                self.watch.tell_apart(finding);
+                self.watch.tell_apart(from(&self.program, finding));
             }
         }
     }
