@@ -110,7 +110,7 @@ impl Task {
             Work::Launch(Launch::read(table, buffers)?.into())
         } else if kind == "submit" {
             table.allow("a submission", &Submit::KEYS)?;
-            Work::Submit(Submit::read(table, buffers)?.into())
+            Work::Submit(Submit::read(table, buffers.files)?.into())
         } else {
             table.allow(
                 "a draw",

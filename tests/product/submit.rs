@@ -258,3 +258,28 @@ fn damaged_packets_end_in_a_verdict() {
         assert_eq!(statuses.len(), 3, "{statuses:?}");
     }
 }
+
+#[test]
+fn a_submission_has_any_number_of_buffers_that_lie_apart() {
+    let file = |step: u32| {
+        let buffer = |at| {
+            format!(
+                "{{ address = {}, type = \"u32\", count = 2 }},\n",
+                RESULTS + at * step
+            )
+        };
+        let memory = String::from_iter((0..1000).map(buffer));
+        format!("[[submit]]\npackets = [0x80000000]\nmemory = [\n{memory}]\n")
+    };
+    let folder = Folder::new();
+    folder
+        .write("l.toml", file(8))
+        .wavestep("run l.toml")
+        .exits(0);
+    folder
+        .write("l.toml", file(4))
+        .wavestep("run l.toml")
+        .exits(2)
+        .says("overlaps buffer 0")
+        .says("l.toml:5");
+}
