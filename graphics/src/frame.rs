@@ -6,11 +6,12 @@ use crate::{COLOR_TARGETS, State, TargetKind};
 pub const TILE: u32 = 16;
 
 /// What a draw draws into. Each plane has a whole picture, row by row, for each sample in turn.
+/// It may have more room, and more planes, than a draw uses.
 #[derive(Clone, Default)]
 pub struct Frame {
     /// The bits of each channel. One that is `None` starts as zeros, once something is written to it.
     pub targets: [Option<Vec<[u32; 4]>>; COLOR_TARGETS],
-    /// They are there if the [`State`] tests them.
+    /// They must be there if the [`State`] tests them.
     pub depths: Vec<f32>,
     /// Likewise.
     pub stencils: Vec<u8>,

@@ -284,7 +284,12 @@ impl Run<'_> {
             registers.set(PA_SC_VPORT_ZMIN_0.at(2 * viewport + 1), 1f32.to_bits());
         }
         registers.set(PA_SC_CLIPRECT_RULE, 0xffff);
-        for mask in [CB_TARGET_MASK, CB_SHADER_MASK, PA_SC_AA_MASK] {
+        for mask in [
+            CB_TARGET_MASK,
+            CB_SHADER_MASK,
+            PA_SC_AA_MASK,
+            PA_SC_AA_MASK.at(1),
+        ] {
             registers.set(mask, u32::MAX);
         }
         Ok(())

@@ -17,7 +17,7 @@ use wavestep_isa::texture::{Image, NamedFormat};
 /// A buffer as the launch file describes it.
 #[derive(Debug)]
 pub(crate) struct BufferSpec {
-    /// Unique in its file.
+    /// Unique in its file, unless it is a submission's.
     pub id: usize,
     /// Only a buffer with a name outlives its launch.
     pub name: Option<String>,

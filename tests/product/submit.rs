@@ -142,7 +142,7 @@ fn r600_draw() -> Scene {
         (0x28a48, 1),
         (0x28c04, 1),
         (0x28c08, 1),
-        (0x28c3c, 1),
+        (0x28c3c, 0x0101_0101),
         (0x28c60, RESULTS >> 8),
         (0x28c70, 1 << 17 | RGBA8),
         (0x28c7c, (RESULTS >> 8) + 3),
@@ -282,4 +282,39 @@ fn a_submission_has_any_number_of_buffers_that_lie_apart() {
         .exits(2)
         .says("overlaps buffer 0")
         .says("l.toml:5");
+}
+
+#[test]
+fn a_register_that_is_not_modelled_stops_the_draw() {
+    let outlined = (0x28814, 1 << 3 | 1 << 5 | 1 << 8);
+    let cases: [(u32, &[(u32, u32)], &str); 5] = [
+        (17, &[(0x28be0, 4)], "more than eight samples"),
+        (17, &[(0x28c3c, 0)], "masks of samples that differ"),
+        (
+            17,
+            &[(0x28be0, 1), (0x28a48, 1), (0x28bf8, 0x44)],
+            "places differ within a quad",
+        ),
+        (2, &[(0x28a48, 4)], "a stipple that runs on"),
+        (
+            5,
+            &[outlined, (0x28a84, 1)],
+            "outlines or stipples of strips",
+        ),
+    ];
+    let folder = Folder::new();
+    for (primitive, registers, message) in cases {
+        let mut scene = si_draw();
+        let more = [
+            packet(0x68, &[0x256, primitive]),
+            set_context(registers),
+            packet(0x2d, &[3, 2]),
+        ];
+        scene.packets.extend(more.concat());
+        folder
+            .write("l.toml", scene.file())
+            .wavestep("run l.toml")
+            .exits(3)
+            .says(message);
+    }
 }

@@ -5,14 +5,16 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use wavestep_emulator::StreamElement;
-use wavestep_graphics::{Batch, Frame, Geometry, Input, Item, Shaders, State, render};
+use wavestep_graphics::{
+    Batch, Frame, Geometry, Input, Item, PolygonMode, PrimitiveKind, Shaders, State, render,
+};
 use wavestep_ir::shader::{pixel, target};
 use wavestep_job::{Export, Job, LANES, WaveInputs, WaveOutputs, each_lane};
 
 use super::targets::Targets;
 use super::vertices::Vertices;
 use super::{Colors, Setup, positions, state};
-use crate::host::{Done, Stop};
+use crate::host::{Done, Stop, unsupported};
 use crate::processor::Run;
 use crate::registers::*;
 use crate::surface::{Layer, Surface};
@@ -117,6 +119,15 @@ impl<'a> Pass<'_, 'a> {
         let [layer, viewport] = layer_and_viewport.unwrap_or_default();
         let viewport = if viewport < VIEWPORTS { viewport } else { 0 };
         let mut state = state::state(self.run.registers(), &self.setup, viewport)?;
+        let has_outlines = state.polygon_modes != [PolygonMode::Fill; 2]
+            && state.topology.kind() == PrimitiveKind::Triangle;
+        if state.topology != self.vertices.topology
+            && (has_outlines || state.line_rules.stipple.is_some())
+        {
+            return unsupported(
+                "outlines or stipples of strips and polygons, with stream output or primitive numbers",
+            );
+        }
         state.topology = self.vertices.topology;
         state.layer_and_viewport = layer_and_viewport;
         self.run.processor.drawn = self.setup.targets[0].map(|it| (it, layer, state.size));
@@ -134,7 +145,7 @@ impl<'a> Pass<'_, 'a> {
         let frame = self
             .targets
             .insert(Targets::new(memory, &self.setup, &state, layer)?)
-            .frame(std::mem::take(&mut self.run.processor.frame));
+            .frame(std::mem::take(&mut self.run.processor.frame))?;
         if let Some((_, taken)) = &mut self.kept {
             *taken = 0;
         }

@@ -3,6 +3,7 @@
 use wavestep_graphics::{
     ClipRectangles, LineRules, PolygonMode, PrimitiveKind, State, Stipple, Topology,
 };
+use wavestep_isa::Generation;
 
 use super::{Colors, Setup, positions};
 use crate::host::Done;
@@ -20,6 +21,12 @@ pub(super) fn set_primitives(state: &mut State, registers: &Registers, setup: &S
     let draws_lines = state.topology.kind() == PrimitiveKind::Line
         || state.polygon_modes.contains(&PolygonMode::Line);
     let is_stippled = draws_lines && setup.has_line_stipple;
+    if is_stippled
+        && state.topology.kind() == PrimitiveKind::Line
+        && !registers.is_set(AUTO_RESET_CNTL)
+    {
+        return registers.unsupported(AUTO_RESET_CNTL, "a stipple that runs on from draw to draw");
+    }
     state.line_rules = LineRules {
         has_direct3d_diamond: true,
         draws_last_pixel: registers.is_set(LAST_PIXEL),
@@ -67,7 +74,11 @@ fn stipple(registers: &Registers) -> Stipple {
 fn clip_rectangles(registers: &Registers) -> Option<ClipRectangles> {
     let rule = registers.get(CLIP_RULE) as u16;
     let corner = |at: u32| [0, 1].map(|axis| registers.get(CLIPRECT_EDGE.at(at).nth(axis)));
-    (rule != u16::MAX).then(|| ClipRectangles {
+    let is_early = matches!(
+        registers.chip().generation(),
+        Generation::R600 | Generation::R700
+    );
+    (rule != u16::MAX && (!is_early || registers.is_set(CLIPRECT_ENABLE))).then(|| ClipRectangles {
         corners: [0, 2, 4, 6].map(|at| [corner(at), corner(at + 1)]),
         rule,
     })

@@ -30,15 +30,32 @@ pub(super) fn set(state: &mut State, registers: &Registers, setup: &Setup<'_>) -
     } else {
         [[0; 2]; _]
     });
+    let mask = mask(registers, tested)?;
     state.sample_mask = if tested > 1 {
-        registers.get(AA_MASK)
+        mask
     } else {
-        (registers.get(AA_MASK) & 1).wrapping_neg()
+        mask.wrapping_neg()
     };
     state.needs.is_per_sample = setup.is_per_sample && is_multisampled;
     state.needs.keeps_centres = true;
     state.needs.position = setup.position;
     Ok(())
+}
+
+/// A bit for each of so many samples that may be written. Each pixel of a quad has its own.
+fn mask(registers: &Registers, count: u32) -> Done<u32> {
+    let width = match registers.chip().generation() {
+        Generation::R600 | Generation::R700 | Generation::Evergreen => 8,
+        _ => 16,
+    };
+    let of_pixel = |pixel: u32| {
+        let dword = registers.get(PA_SC_AA_MASK.at(pixel * width / 32));
+        bits(dword, pixel * width % 32, count)
+    };
+    if (1..4).any(|pixel| of_pixel(pixel) != of_pixel(0)) {
+        return registers.unsupported(PA_SC_AA_MASK, "masks of samples that differ within a quad");
+    }
+    Ok(of_pixel(0))
 }
 
 /// Each sample has a byte, with a signed x and y. Since Evergreen each pixel of a quad has its own.

@@ -117,14 +117,14 @@ pub(super) fn state(registers: &Registers, setup: &Setup<'_>, viewport: u32) -> 
         samples::set(&mut state, registers, setup)?;
     }
     if matches!(setup.colors, Colors::Shader) {
-        set_tests(&mut state, registers, setup, viewport);
+        set_tests(&mut state, registers, setup, viewport)?;
     }
     set_targets(&mut state, registers, setup)?;
     state.routes.clone_from(&setup.routes);
     Ok(state)
 }
 
-fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) {
+fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewport: u32) -> Done {
     state.needs.tests_early = setup.tests_early;
     let compares = registers.is_set(Z_ENABLE);
     if let Some(surface) = setup
@@ -142,10 +142,17 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
         let unit = state
             .depth_bits
             .map_or(1.0, |bits| 2f32.powi(bits as i32 - i32::from(unit_bits)));
+        let [front, back] = [0, 2].map(|face| {
+            [0, 1].map(|at| registers.get(PA_SU_POLY_OFFSET_FRONT_SCALE.at(face + at)))
+        });
+        if state.is_biased == [true; 2] && front != back {
+            return unsupported("a depth bias that differs between front and back");
+        }
+        let [slope, offset] = if state.is_biased[1] { front } else { back }.map(f32::from_bits);
         let bias = [
-            registers.float(PA_SU_POLY_OFFSET_FRONT_OFFSET) * unit,
+            offset * unit,
             // The slope is per sixteenth of a pixel.
-            registers.float(PA_SU_POLY_OFFSET_FRONT_SCALE) / 16.0,
+            slope / 16.0,
             registers.float(PA_SU_POLY_OFFSET_CLAMP),
         ];
         state.depth = Some(DepthTest {
@@ -175,6 +182,7 @@ fn set_tests(state: &mut State, registers: &Registers, setup: &Setup<'_>, viewpo
     };
     let has_stencil = setup.stencil.is_some() && registers.is_set(STENCIL_ENABLE);
     state.stencil = has_stencil.then(|| [false, true].map(test));
+    Ok(())
 }
 
 /// Only integers and normalized numbers take one.
@@ -210,7 +218,7 @@ fn set_targets(state: &mut State, registers: &Registers, setup: &Setup<'_>) -> D
                 _ => TargetKind::Float,
             },
             blend: setup.blends[number].map(blend).transpose()?,
-            logic: if is_shaded {
+            logic: if is_shaded && !registers.is_set(DISABLE_ROP3.at(number as u32)) {
                 logic_op(registers, surface)?
             } else {
                 None

@@ -1,9 +1,10 @@
 //! Brings a draw's targets into the pipeline's frame, a tile at a time, and stores what has changed.
 
+use bytemuck::{Zeroable, try_zeroed_vec};
 use wavestep_graphics::{Frame, State, TILE};
 
 use super::Setup;
-use crate::host::Done;
+use crate::host::{Done, unsupported};
 use crate::memory::AddressSpace;
 use crate::surface::Layer;
 
@@ -82,11 +83,17 @@ impl<'a> Targets<'a> {
 
     /// Reuses an `old` frame, whose tiles are loaded before they are read. New planes are zeros, which
     /// cost the host nothing until they are touched.
-    pub fn frame(&self, old: Frame) -> Frame {
-        fn grow<T: Clone + Default>(plane: &mut Vec<T>, length: usize) {
+    pub fn frame(&self, old: Frame) -> Done<Frame> {
+        fn grow<T: Zeroable>(plane: &mut Vec<T>, length: usize) -> Done {
             if plane.len() < length {
-                *plane = vec![T::default(); length];
+                let Ok(new) = try_zeroed_vec(length) else {
+                    return unsupported(format!(
+                        "a target of {length} samples, for lack of memory"
+                    ));
+                };
+                *plane = new;
             }
+            Ok(())
         }
         let length = self.size[0] as usize * self.size[1] as usize * self.samples as usize;
         let mut frame = Frame {
@@ -99,9 +106,9 @@ impl<'a> Targets<'a> {
                 Plane::Color(number) => grow(frame.targets[number].get_or_insert_default(), length),
                 Plane::Depth => grow(&mut frame.depths, length),
                 Plane::Stencil => grow(&mut frame.stencils, length),
-            }
+            }?;
         }
-        frame
+        Ok(frame)
     }
 
     /// Each pixel and sample of a tile, with its place in a plane.

@@ -191,7 +191,7 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     }
     match (is_early, registers.get(MODE)) {
         (true, 0) | (false, 1) => {}
-        (true, 7) | (false, 3) => {
+        (true, 7) | (false, late::RESOLVE) => {
             if let Some(source) = targets::color(registers, 0, samples)? {
                 setup.colors = Colors::Resolve(source);
                 setup.targets[0] = targets::color(registers, 1, 1)?;

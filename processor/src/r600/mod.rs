@@ -96,6 +96,9 @@ mod early {
 
 /// Those of Evergreen and Cayman alone.
 mod late {
+    /// The mode of the colour block that resolves target 0 into target 1.
+    pub const RESOLVE: u32 = 3;
+
     crate::registers::registers! {
         VGT_COMPUTE_START_X = 0x899c {}
         TD_PS_BORDER_COLOR_INDEX = 0xa400 {}
