@@ -27,7 +27,11 @@ pub(crate) static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 /// # Panics
 ///
 /// If the format is compressed, or `bytes` are too few.
+#[inline]
 pub fn decode(texels: Texels, bytes: &[u8]) -> [u32; 4] {
+    if is_four_unorm_bytes(texels) {
+        return [0, 1, 2, 3].map(|at| (f32::from(bytes[at]) / 255.0).to_bits());
+    }
     let size = texels.bytes() as usize;
     let mut all = [0; 16];
     all[..size].copy_from_slice(&bytes[..size]);
@@ -43,10 +47,25 @@ pub fn decode(texels: Texels, bytes: &[u8]) -> [u32; 4] {
 /// # Panics
 ///
 /// If the format is compressed, or `bytes` are too few.
+#[inline]
 pub fn encode(texels: Texels, channels: [u32; 4], bytes: &mut [u8]) {
+    if is_four_unorm_bytes(texels) {
+        // Adding this leaves the nearest whole number in the low bits.
+        const ROUNDER: f64 = (1u64 << 52) as f64;
+        let scaled = channels.map(|it| f64::from(f32::from_bits(it)) * 255.0);
+        let clamped = scaled.map(|it| if it > 0.0 { it.min(255.0) } else { 0.0 });
+        return bytes[..4].copy_from_slice(&clamped.map(|it| (it + ROUNDER).to_bits() as u8));
+    }
     let size = texels.bytes() as usize;
     let all = pack(texels, channels).map(u32::to_le_bytes);
     bytes[..size].copy_from_slice(&all.as_flattened()[..size]);
+}
+
+/// Most targets are, so they have a short cut.
+#[inline]
+fn is_four_unorm_bytes(texels: Texels) -> bool {
+    texels.number == Number::Unorm
+        && matches!(texels.packing, Packing::Channels(format) if matches!(format.widths, [8, 8, 8, 8]))
 }
 
 /// The number one in a channel.
@@ -144,4 +163,30 @@ fn share_exponent(color: [f32; 3]) -> u32 {
     let exponent = (0..31).find(fits).unwrap_or(31);
     let fields = mantissas(exponent).into_iter().rev();
     fields.fold(exponent as u32, |high, low| high << MANTISSA_BITS | low)
+}
+
+#[cfg(test)]
+mod tests {
+    use wavestep_isa::texture::NamedFormat;
+
+    use super::*;
+
+    #[test]
+    fn the_short_cut_agrees_with_the_general_way() {
+        let texels = NamedFormat::named("rgba8unorm").unwrap().texels;
+        let mut random = fastrand::Rng::with_seed(1);
+        for byte in 0..=255 {
+            let dword = u32::from_le_bytes([byte; 4]);
+            assert_eq!(decode(texels, &[byte; 4]), unpack(texels, [dword, 0, 0, 0]));
+            let tie = ((f32::from(byte) + 0.5) / 255.0).to_bits();
+            for channels in [
+                [tie - 1, tie, tie + 1, random.u32(..)],
+                [0x7fc0_0001, 0xff80_0000, 0x7f80_0000, 1],
+            ] {
+                let mut bytes = [0; 4];
+                encode(texels, channels, &mut bytes);
+                assert_eq!(u32::from_le_bytes(bytes), pack(texels, channels)[0]);
+            }
+        }
+    }
 }

@@ -155,7 +155,19 @@ pub fn convert_nan<From: Float, To: Float>(nan: From) -> To {
     To::of_bits(convert_bits(nan.bits(), from, to, Rounding::Nearest))
 }
 
+#[inline]
 pub fn to_half(value: f32, rounding: Rounding) -> u32 {
+    // Drivers truncate every colour, so the common cases skip the general rounding.
+    const LEAST_NORMAL: u32 = 113 << 23;
+    const TOO_GREAT: u32 = 143 << 23;
+    let sign = value.to_bits() >> 31 << 15;
+    match (value.abs().to_bits(), rounding) {
+        (0, _) => return sign,
+        (bits @ LEAST_NORMAL..TOO_GREAT, Rounding::Zero) => {
+            return sign | ((bits >> 13) - (112 << 10));
+        }
+        _ => {}
+    }
     convert_bits(value.bits(), Format::of::<f32>(), Format::HALF, rounding) as u32
 }
 
@@ -226,4 +238,27 @@ pub fn multiply_then_add(a: f32, b: f32, c: f32, legacy: bool, rounding: Roundin
         product
     };
     exact::sum(product, c, rounding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn truncation_to_a_half_agrees_with_the_general_rounding() {
+        for high in 0..1u32 << 19 {
+            for bits in [high << 13, high << 13 | 0x1fff] {
+                let general = convert_bits(
+                    bits.into(),
+                    Format::of::<f32>(),
+                    Format::HALF,
+                    Rounding::Zero,
+                );
+                assert_eq!(
+                    u64::from(to_half(f32::from_bits(bits), Rounding::Zero)),
+                    general
+                );
+            }
+        }
+    }
 }
