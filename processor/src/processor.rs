@@ -13,7 +13,7 @@ use crate::host::{Done, Host, Stop, invalid};
 use crate::memory::{AddressSpace, address};
 use crate::packet::{Opcode, Packet, bits};
 use crate::r600::{Borders, context_offset, gds_packets};
-use crate::registers::{self, Registers};
+use crate::registers::Registers;
 use crate::surface::Surface;
 
 /// A submission's buffer may call another, which may not call a third.
@@ -204,7 +204,7 @@ impl Run<'_> {
             // Nothing is in flight or cached, and no register is shadowed.
             NOP | PFP_SYNC_ME | SURFACE_SYNC | ACQUIRE_MEM | CONTEXT_CONTROL => {}
             DEALLOC_STATE | START_3D_CMDBUF | STRMOUT_BASE_UPDATE | SURFACE_BASE_UPDATE => {}
-            CLEAR_STATE => self.clear_state()?,
+            CLEAR_STATE => crate::si::clear_state(&mut self.processor.registers)?,
             SET_CONFIG_REG | SET_CONTEXT_REG | SET_SH_REG | SET_UCONFIG_REG => {
                 self.set_registers(packet)?
             }
@@ -263,35 +263,6 @@ impl Run<'_> {
             &self.processor.registers,
             first..first + values.len() as u32,
         );
-        Ok(())
-    }
-
-    /// Gives the context registers their defaults. These are the ones that matter here and are not zero.
-    fn clear_state(&mut self) -> Done {
-        use registers::*;
-        const LARGEST: u32 = 0x4000_4000;
-        let registers = &mut self.processor.registers;
-        registers.run(0x2_8000 / 4, 0x400)?.fill(0);
-        for scissor in [
-            PA_SC_SCREEN_SCISSOR_TL,
-            PA_SC_WINDOW_SCISSOR_TL,
-            PA_SC_GENERIC_SCISSOR_TL,
-        ] {
-            registers.set(scissor.at(1), LARGEST);
-        }
-        for viewport in 0..16 {
-            registers.set(PA_SC_VPORT_SCISSOR_0_TL.at(2 * viewport + 1), LARGEST);
-            registers.set(PA_SC_VPORT_ZMIN_0.at(2 * viewport + 1), 1f32.to_bits());
-        }
-        registers.set(PA_SC_CLIPRECT_RULE, 0xffff);
-        for mask in [
-            CB_TARGET_MASK,
-            CB_SHADER_MASK,
-            PA_SC_AA_MASK,
-            PA_SC_AA_MASK.at(1),
-        ] {
-            registers.set(mask, u32::MAX);
-        }
         Ok(())
     }
 }

@@ -58,6 +58,7 @@ fn packets_move_data_and_obey_conditions() {
 }
 
 /// A rectangle in window coordinates, whose pixels take a flat parameter, into a target of 8 × 8 in BGRA.
+/// It relies on `CLEAR_STATE` for its count of parameters, its clipping and its pixel centres.
 fn si_draw() -> Scene {
     let shaders = "
         v_and_b32 v1, 1, v0
@@ -81,11 +82,8 @@ fn si_draw() -> Scene {
     let context = [
         (0x286cc, 2),
         (0x286d0, 2),
-        (0x286d8, 1),
         (0x28714, 9),
         (0x28808, 0xcc << 16 | 1 << 4),
-        (0x28810, 1 << 16),
-        (0x28be4, 1),
         (0x28c60, RESULTS >> 8),
         (0x28c70, 1 << 11 | 10 << 2),
         (0x28c74, 8),

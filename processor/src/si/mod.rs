@@ -1,9 +1,11 @@
 //! The registers of gfx6 and gfx7, and what they say of a dispatch or a draw.
 
+mod clear_state;
 mod draw;
 mod shader;
 mod targets;
 
+pub(crate) use clear_state::clear_state;
 pub(crate) use draw::draw;
 pub(crate) use shader::{aim_streamout, compute};
 
