@@ -80,7 +80,7 @@ impl Topology {
     /// For each corner of triangle `n` among so many, whether the edge from there bounds its polygon.
     fn boundary(self, n: usize, triangles: usize) -> [bool; 3] {
         match self {
-            Self::QuadList | Self::QuadStrip => [n % 2 == 0, true, n % 2 == 1],
+            Self::QuadList | Self::QuadStrip => [n.is_multiple_of(2), true, n % 2 == 1],
             Self::Polygon => [n == 0, true, n + 1 == triangles],
             _ => [true; 3],
         }

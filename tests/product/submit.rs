@@ -285,8 +285,8 @@ fn a_submission_has_any_number_of_buffers_that_lie_apart() {
 #[test]
 fn a_register_that_is_not_modelled_stops_the_draw() {
     let outlined = (0x28814, 1 << 3 | 1 << 5 | 1 << 8);
-    let cases: [(u32, &[(u32, u32)], &str); 5] = [
-        (17, &[(0x28be0, 4)], "more than eight samples"),
+    let cases = [
+        (17, &[(0x28be0, 4)][..], "more than eight samples"),
         (17, &[(0x28c3c, 0)], "masks of samples that differ"),
         (
             17,

@@ -158,9 +158,8 @@ impl Call<'_> {
             Some(place)
         });
         for (step, end) in gradients.iter_mut().zip(ends) {
-            for axis in 0..axes {
-                let [end, start] = [end?[axis], start?[axis]];
-                step[axis] = Interval::spanning([end.low - start.high, end.high - start.low])?;
+            for ((step, start), end) in step[..axes].iter_mut().zip(start?).zip(end?) {
+                *step = Interval::spanning([end.low - start.high, end.high - start.low])?;
             }
         }
         Some(gradients)

@@ -59,7 +59,12 @@ pub(super) fn distances(registers: &Registers) -> [u32; 2] {
     }
     // Only cull distances can drop a point.
     let is_point = registers.get(PRIM_TYPE) == POINTS;
-    let clips = registers.get(CLIP_DIST_ENA) * u32::from(!is_point) | registers.get(UCP_ENA);
+    let exported = if is_point {
+        0
+    } else {
+        registers.get(CLIP_DIST_ENA)
+    };
+    let clips = exported | registers.get(UCP_ENA);
     [clips, registers.get(CULL_DIST_ENA) & !clips]
 }
 
