@@ -10,6 +10,7 @@ use super::setup::Bound;
 use super::stack::{Disable, Stack};
 use crate::GprChannel;
 use crate::exec::exports::Exports;
+use crate::exec::lanes::LANES;
 use crate::exec::rows::{Row, Rows, Spare, spare};
 use crate::exec::wave_sync::Ticket;
 
@@ -265,9 +266,9 @@ impl Wave {
         ((self.number + 1) % u64::from(Self::PER_ENGINE * Self::ENGINES)) as u32
     }
 
-    /// Where its part of the return buffer starts.
+    /// Where its part of the return buffer starts. A narrow wavefront has as much room as a wide one.
     pub fn first_returned(&self) -> u32 {
-        self.place() * (self.returned.words.len() / RETURNED_DWORDS) as u32
+        self.place() * LANES as u32
     }
 
     /// What `TIME_LO` and `TIME_HI` read.

@@ -20,6 +20,8 @@ const ARGUMENT_BUFFER: u8 = 0;
 const GLOBAL_RAT: u8 = 0;
 /// The buffer of results has room for this many wavefronts of each shader engine.
 const WAVES_PER_ENGINE: u32 = 256;
+/// Each has this many places there, however few lanes it has.
+const SLOTS_PER_WAVE: u32 = 64;
 
 /// An access, with its address as something variable plus a constant.
 #[derive(Clone, Copy)]
@@ -335,8 +337,7 @@ impl Selector<'_> {
             &[engine, WAVES_PER_ENGINE.into(), wave],
         );
         let lane = results(self.emit(Op::Lane, 1, &[]))[0];
-        let lanes = self.setting.chip.info().wave_size;
-        self.alu(AluOp::MuladdUint24, &[wave, lanes.into(), lane])
+        self.alu(AluOp::MuladdUint24, &[wave, SLOTS_PER_WAVE.into(), lane])
     }
 
     /// An access within one row of an array.

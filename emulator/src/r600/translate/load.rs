@@ -131,7 +131,7 @@ impl Load {
             let Some(&words) = slots.get(slot.wrapping_sub(first) as usize) else {
                 let predicate = format!(
                     "reads dword {slot} of the return buffer, but this wavefront's {size} start at \
-                     {first}; use (SE_ID * 256 + HW_WAVE_ID) * {size} + the lane"
+                     {first}; use (SE_ID * 256 + HW_WAVE_ID) * 64 + the lane"
                 );
                 return Err(Problem::new(FindingKind::OutOfBounds, predicate).lane(lane));
             };
