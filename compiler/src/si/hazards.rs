@@ -17,7 +17,7 @@ const LONGEST: u8 = 5;
 enum Event {
     VectorUnitWrote(Register),
     ScalarUnitWrote(Register),
-    /// A store of more than 64 bits, which is still reading its data.
+    /// A store of more than 64 bits, which is still reading its data. An image's never is.
     WideStore(Register),
     ModeWritten,
     Interpolated(Register),
@@ -98,7 +98,7 @@ fn step(recent: &mut Recent<Event>, line: &Line, chip: Chip) -> Guard {
         .filter(|def| def.file == File::Scalar && current.encoding() != Encoding::Smrd);
     let wide = current
         .store_data()
-        .filter(|data| data.count > 2)
+        .filter(|data| data.count > 2 && current.encoding() != Encoding::Mimg)
         .map(Event::WideStore);
     let mode = (current.opcode == Opcode::SSetregImm32B32).then_some(Event::ModeWritten);
     let interpolated =

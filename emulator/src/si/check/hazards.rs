@@ -223,11 +223,12 @@ fn numbered_vcc(variant: &Variant) -> Option<Register> {
     Some(Register::sgprs(slot.0.into(), 2)).filter(|&alias| alias != Register::VCC)
 }
 
-/// The data of a store of more than 64 bits that has no SGPR offset.
+/// The data of a store of more than 64 bits that has neither an SGPR offset nor a descriptor of 256 bits.
 fn wide_store_data(site: &Site) -> Option<Register> {
     let instruction = &site.instruction;
     let data = instruction.store_data().filter(|data| data.count > 2)?;
     let sgpr_offset = matches!(instruction.encoding(), Encoding::Mubuf | Encoding::Mtbuf)
         && instruction.uses.last()?.operand.register().is_some();
-    (!sgpr_offset).then_some(data)
+    let long_descriptor = instruction.encoding() == Encoding::Mimg && !instruction.modifiers.r128;
+    (!sgpr_offset && !long_descriptor).then_some(data)
 }

@@ -62,6 +62,20 @@ fn modifiers_of_gfx6() {
 }
 
 #[test]
+fn only_a_short_descriptor_delays_the_reading_of_a_stores_data() {
+    let store = "rgba32uint 1d 1x1x1 | image_store v[16:19], v1, s[0:7] dmask:15";
+    let rest = "v_mov_b32 v17, 0 | 1=0 16=1,2,3,4 |";
+    check(
+        Chip::Bonaire,
+        |_| {},
+        &[
+            &format!("{store}; {rest} mem+0=1,2,3,4"),
+            &format!("{store} r128; {rest} finding=missing-wait-state"),
+        ],
+    );
+}
+
+#[test]
 fn the_descriptor_says_which_vgprs_are_read() {
     let late =
         "image_load v3, v[5:7], s[0:7] dmask:1; image_load v16, v1, s[0:7] dmask:1; STORE_V16";
@@ -147,6 +161,13 @@ fn a_drivers_samplers_on_the_r600_family() {
 
 #[test]
 fn buffers_of_the_r600_family() {
+    // Cedar's wavefronts are narrow, but lie as far apart in the return buffer.
+    for chip in [Chip::Cypress, Chip::Cedar] {
+        check_buffers(chip);
+    }
+}
+
+fn check_buffers(chip: Chip) {
     let bind = |state: &mut ShaderState| {
         let (address, bytes) = (IMAGE + 4, 12);
         let buffer = |format| RandomAccessTarget::Buffer {
@@ -170,7 +191,7 @@ fn buffers_of_the_r600_family() {
         state.fetch_formats.push((3, texels, select));
     };
     check(
-        Chip::Cypress,
+        chip,
         bind,
         &[
             "r8uint 1d 1x1x1 | MEM_RAT STORE_RAW T3.XY, T2.X | 8=2/3/-1/0x40000000 12=5,6 | mem+12=5",
