@@ -91,6 +91,7 @@ pub enum Lod {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampling {
     /// Whether it gives one channel of each of the four texels that a linear filter would blend.
+    /// Of integers it takes those half a texel further on, as the chips do.
     pub gathers: bool,
     /// Whether each texel is compared with a reference.
     pub compares: bool,

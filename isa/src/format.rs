@@ -65,6 +65,15 @@ const FORMATS: &[Format] = formats! {
 };
 
 impl Format {
+    /// A depth, a byte of stencil and padding. A texture of the R600 family calls it `X24_8_32_FLOAT`.
+    pub(crate) const DEPTH_AND_STENCIL: Self = Self {
+        widths: &[32, 8, 24],
+        si: None,
+        si_image: None,
+        r600: Bits32_32,
+        r600_float: None,
+    };
+
     /// The one whose channels have these `widths`, which must exist.
     pub const fn with_widths(widths: &[u32]) -> &'static Self {
         let mut row = 0;

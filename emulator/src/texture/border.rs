@@ -1,8 +1,8 @@
 //! The colour that stands for the texels beyond an image's edge.
 
-use wavestep_isa::texture::{Border, Image, Number, Packing};
+use wavestep_isa::texture::{Border, Image, Number, Packing, Texels};
 
-use super::{Sample, wrap};
+use super::{Sample, within, wrap};
 use crate::exec::problem::Problem;
 use crate::{FindingKind, texel};
 
@@ -21,30 +21,36 @@ impl Sample<'_> {
                         format!("uses border colour {entry}, which the launch does not give");
                     return Err(Problem::new(FindingKind::OutOfBounds, predicate));
                 };
-                Ok(if self.has_normalized_borders {
-                    denormalize(reorder(color), image)
-                } else {
-                    reorder(color)
-                })
+                Ok(self.within_format(reorder(color), image.texels))
             }
             _ => Ok([0; 4]),
         }
     }
-}
 
-/// For an image of integers, takes 1.0 to each channel's greatest value.
-fn denormalize(mut color: [u32; 4], image: &Image) -> [u32; 4] {
-    let number = image.texels.number;
-    if let Packing::Channels(format) = image.texels.packing
-        && number.is_integer()
-    {
-        let is_signed = number == Number::Sint;
-        for (value, width) in color.iter_mut().zip(format.widths) {
-            let greatest = f64::from(u32::MAX >> (32 - width) >> u32::from(is_signed));
-            let least = if is_signed { -greatest - 1.0 } else { 0.0 };
-            let scaled = f64::from(f32::from_bits(*value)) * greatest;
-            *value = scaled.round_ties_even().clamp(least, greatest) as i64 as u32;
+    /// Clamps each channel to what a texel can hold. A normalized integer has its greatest value at 1.0.
+    fn within_format(&self, mut color: [u32; 4], texels: Texels) -> [u32; 4] {
+        let clamp = |least: f32| color.map(|it| within(f32::from_bits(it), least, 1.0).to_bits());
+        match (texels.packing, texels.number) {
+            (Packing::Blocks(6), _) => color,
+            (_, Number::Unorm | Number::Srgb) => clamp(0.0),
+            (_, Number::Snorm) => clamp(-1.0),
+            (Packing::Channels(format), number @ (Number::Uint | Number::Sint)) => {
+                let is_signed = number == Number::Sint;
+                for (value, width) in color.iter_mut().zip(format.widths) {
+                    let greatest = f64::from(u32::MAX >> (32 - width) >> u32::from(is_signed));
+                    let least = if is_signed { -greatest - 1.0 } else { 0.0 };
+                    let given = if self.has_normalized_borders {
+                        (f64::from(f32::from_bits(*value)) * greatest).round_ties_even()
+                    } else if is_signed {
+                        value.cast_signed().into()
+                    } else {
+                        (*value).into()
+                    };
+                    *value = given.clamp(least, greatest) as i64 as u32;
+                }
+                color
+            }
+            _ => color,
         }
     }
-    color
 }

@@ -84,7 +84,7 @@ fn serve(
         }
         Answer::Weights => {
             let level: Words = per_lane!(|lane| to_word(detail.level[lane].floor()));
-            let footprint = filtering.footprint(&filtering.place, &level, &detail.reach);
+            let footprint = filtering.footprint(&filtering.place, 0.0, &level, &detail.reach);
             for (color, axis) in colors.iter_mut().zip(&footprint.axes) {
                 *color = axis.weight;
             }
@@ -227,7 +227,7 @@ impl<'a, 'm> Filtering<'a, 'm> {
                 break;
             }
             let level = per_lane!(|lane| (to_word(below[lane]) + step).min(last));
-            let footprint = self.footprint(place, &level, &detail.reach);
+            let footprint = self.footprint(place, 0.0, &level, &detail.reach);
             let [x, y, z] = &footprint.axes;
             let into = if step == 0 {
                 &mut *colors
@@ -265,7 +265,13 @@ impl<'a, 'm> Filtering<'a, 'm> {
     ) {
         let select = self.texture.image.select;
         let level = per_lane!(|lane| to_word(detail.level[lane]));
-        let footprint = self.footprint(&self.place, &level, &detail.reach);
+        // Integers are never blended, so the chip starts their square at the nearest texel.
+        let lead = if self.texels.number.is_integer() {
+            0.5
+        } else {
+            0.0
+        };
+        let footprint = self.footprint(&self.place, lead, &level, &detail.reach);
         let mut square = [[[0.0; LANES]; 4]; 4];
         self.square(&footprint, 0, [lanes; 4], context, &mut square);
         let constant = texel::select([0; 4], select, texel::one(self.texels))[channel];
@@ -275,8 +281,15 @@ impl<'a, 'm> Filtering<'a, 'm> {
         }
     }
 
+    /// Around `place`, moved on by `lead` texels along each axis.
     #[inline(always)]
-    fn footprint(&self, place: &[Floats; 3], level: &Words, reaches: &Floats) -> Footprint {
+    fn footprint(
+        &self,
+        place: &[Floats; 3],
+        lead: f32,
+        level: &Words,
+        reaches: &Floats,
+    ) -> Footprint {
         let mut footprint = Footprint {
             planes: self.texture.planes(level),
             axes: [Axis::FLAT; 3],
@@ -292,8 +305,8 @@ impl<'a, 'm> Filtering<'a, 'm> {
                 Some(filter) if at == 2 => &[reach(filter); LANES],
                 _ => reaches,
             };
-            let (offset, wrap) = (&self.sample.offsets[at], self.sampler.wrap[at]);
-            axis.set(position, offset, reaches, &size, wrap);
+            let offset = per_lane!(|lane| self.sample.offsets[at][lane] + lead);
+            axis.set(position, &offset, reaches, &size, self.sampler.wrap[at]);
         }
         footprint
     }

@@ -159,8 +159,13 @@ impl Unit<'_> {
         if [[0, 1, 2, 3], [2, 1, 0, 3]].iter().any(is_in) {
             return points(self.border());
         }
-        let [red, others @ ..] = points(self.border_color());
-        [others.into_iter().fold(red, Interval::hull); 4]
+        each_channel(|channel| {
+            let [red, others @ ..] = points(
+                self.border_color()
+                    .map(|it| self.within_format(it, channel)),
+            );
+            others.into_iter().fold(red, Interval::hull)
+        })
     }
 
     #[inline]

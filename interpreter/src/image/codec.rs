@@ -238,7 +238,7 @@ impl Channel {
     }
 
     /// The least code as a number, and the greatest.
-    fn limits(self) -> [f64; 2] {
+    pub fn limits(self) -> [f64; 2] {
         let count = (1u64 << self.width) as f64;
         match self.number {
             Number::Snorm | Number::Sint => [-count / 2.0, count / 2.0 - 1.0],

@@ -88,11 +88,27 @@ impl<'a> Unit<'a> {
         self.sampler.border[usize::from(codec.is_integer())].map(|it| codec.value(it))
     }
 
-    /// The same in the order of a texel's channels.
+    /// The same as a texel would hold it.
     pub(super) fn border(&self) -> Color {
         let (color, select) = (self.border_color(), self.texture.select);
         let result_of = |channel| select.iter().position(|&it| usize::from(it) == channel);
-        each_channel(|channel| color[result_of(channel).unwrap_or(channel)])
+        each_channel(|channel| {
+            self.within_format(color[result_of(channel).unwrap_or(channel)], channel)
+        })
+    }
+
+    /// The nearest value to a border's that a texel's `channel` can hold.
+    pub(super) fn within_format(&self, value: f64, channel: usize) -> f64 {
+        let codec = self.texels.codec;
+        let [least, greatest] = match codec.channels().nth(channel) {
+            Some(field) if codec.is_integer() => field.limits(),
+            _ if self.is_unorm() => [0.0, 1.0],
+            _ if codec.number == Number::Snorm && !matches!(codec.packing, Packing::Blocks(6)) => {
+                [-1.0, 1.0]
+            }
+            _ => return value,
+        };
+        value.max(least).min(greatest)
     }
 
     /// Whether texels run from 0 to 1, so that a reference is clamped to that.

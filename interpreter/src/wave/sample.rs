@@ -204,10 +204,13 @@ impl Call<'_> {
     }
 
     fn request(&self, lane: usize, lod: f64) -> Request<f64> {
-        let offsets = self.operands.offset.first().map_or([0.0; 3], |&it| {
+        let mut offsets = self.operands.offset.first().map_or([0.0; 3], |&it| {
             let word = self.registers.get(it).bits.at(lane);
             [0, 8, 16].map(|start| signed((word >> start).into(), 6) as f64)
         });
+        if self.sampling().gathers && self.unit.texels.codec.is_integer() {
+            offsets = offsets.map(|it| it + 0.5);
+        }
         Request {
             place: self.place(lane),
             slice: self.slice(lane),

@@ -217,7 +217,13 @@ impl Chip {
 
     /// Whether it has a float mode. Before Evergreen, denormals are always flushed.
     pub fn can_keep_denormals(self) -> bool {
-        !matches!(self.generation(), Generation::R600 | Generation::R700)
+        !self.predates_evergreen()
+    }
+
+    /// Whether it is of the R600 or the R700 generation.
+    #[doc(hidden)]
+    pub const fn predates_evergreen(self) -> bool {
+        matches!(self.generation(), Generation::R600 | Generation::R700)
     }
 }
 

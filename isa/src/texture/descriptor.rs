@@ -107,7 +107,7 @@ impl Image {
     pub fn check(&self, chip: Chip) -> Result<(), OtherKind> {
         let [width, height, depth] = self.size;
         let most = fields(chip).size.map(|it| it.max() + 1);
-        let is_early = matches!(chip.generation(), Generation::R600 | Generation::R700);
+        let is_early = chip.predates_evergreen();
         let is_cube = self.shape == Shape::Cube;
         let is_flat = self.shape != Shape::D3 && !self.shape.is_layered();
         let samples: &[u32] = if self.shape.is_multisampled() {
@@ -230,10 +230,16 @@ impl Image {
         } else {
             ([base_level, last_level.max(base_level)], 1)
         };
-        let base_layer = get(fields.layer).min(size[2] - 1);
+        // RADV starts a view of one slice of a volume beyond its depth.
+        let base_layer = if shape.is_layered() {
+            get(fields.layer)
+        } else {
+            get(fields.layer).min(size[2] - 1)
+        };
         // The field limits a cube's first face, so its others may lie beyond.
         let layers = get(fields.layer.nth(1)).saturating_sub(base_layer) + 1;
-        let last_layer = (base_layer + layers.next_multiple_of(depth_unit(shape))).min(size[2]) - 1;
+        let end = size[2].max(base_layer + 1);
+        let last_layer = (base_layer + layers.next_multiple_of(depth_unit(shape))).min(end) - 1;
         let mut image = Self {
             address: mode.start(u64::from(get(fields.address)) * ADDRESS_UNIT, chip)
                 + (u64::from(get(fields.address_high)) << 40),

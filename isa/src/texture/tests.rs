@@ -145,3 +145,22 @@ fn only_the_signs_of_selected_channels_count() {
         assert_eq!(read.ok(), is_read.then_some(image));
     }
 }
+
+#[test]
+fn a_view_may_start_beyond_its_depth() {
+    let mut image = Image::new(0, Shape::D2Array, [4, 4, 1], texels("r8unorm"), 1, 1);
+    image.layers = [3, 3];
+    let read = Image::from_words(
+        &image.to_words(Chip::Tahiti),
+        Chip::Tahiti,
+        tiling::Tiles::Refused,
+    );
+    assert_eq!(read.unwrap().layers, [3, 3]);
+}
+
+#[test]
+fn the_stencil_beside_a_float_has_only_a_byte() {
+    const INTEGERS: u32 = 1 << 8;
+    let stencil = Texels::of_numbers([X24_8_32_FLOAT, INTEGERS], [1; 4], Chip::Cypress).unwrap();
+    assert!(matches!(stencil.packing, Packing::Channels(it) if it.widths == [32, 8, 24]));
+}

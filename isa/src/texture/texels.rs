@@ -1,9 +1,9 @@
 //! The format of an image's elements, and its numbers in each family's descriptors.
 
+use crate::Chip;
 use crate::bits::bits;
 use crate::format::Format;
 use crate::r600::DataFormat;
-use crate::{Chip, Generation};
 
 /// What a channel's bits mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,9 +137,7 @@ impl Texels {
     pub fn exists_on(self, chip: Chip) -> bool {
         let is_known = match self.packing {
             Packing::Channels(format) => chip.is_r600_family() || format.si_image.is_some(),
-            Packing::Blocks(6 | 7) => {
-                !matches!(chip.generation(), Generation::R600 | Generation::R700)
-            }
+            Packing::Blocks(6 | 7) => !chip.predates_evergreen(),
             _ => true,
         };
         is_known && self.is_valid() && self.bytes().is_power_of_two()
@@ -183,13 +181,14 @@ impl Texels {
     ) -> Option<Self> {
         if chip.is_r600_family() && data == X24_8_32_FLOAT {
             let is_stencil = bits(number, NUMBER_SHIFT, 2) == NUMBERS[Number::Uint as usize].2;
+            let (format, number) = if is_stencil {
+                (&Format::DEPTH_AND_STENCIL, Number::Uint)
+            } else {
+                (Format::with_widths(&[32, 32]), Number::Float)
+            };
             return Some(Self {
-                packing: Packing::Channels(Format::with_widths(&[32, 32])),
-                number: if is_stencil {
-                    Number::Uint
-                } else {
-                    Number::Float
-                },
+                packing: Packing::Channels(format),
+                number,
             });
         }
         let family = usize::from(chip.is_r600_family());

@@ -6,7 +6,7 @@ use wavestep_ir::{BinaryOp, CastOp, FloatPredicate as F, Intrinsic as I, Type, V
 
 use super::slots::{Handle, Usage};
 use super::{Result, Shader, axes, floats};
-use crate::{Binding, Stage};
+use crate::{Binding, Channels, Stage};
 
 /// What gives the level of detail.
 #[derive(Clone, Default)]
@@ -78,7 +78,14 @@ impl Shader<'_> {
         let mask = sample.gather.map_or((1 << count) - 1, |it| 1 << (it & 3));
         let mut operands = vec![code.word(mask)];
         operands.extend([offset, bias, sample.reference].into_iter().flatten());
-        operands.extend(self.coordinates(texture, &sample)?);
+        let mut coordinates = self.coordinates(texture, &sample)?;
+        if sampling.gathers && self.texture_type(texture)?.channels != Channels::Float {
+            // The intrinsic gathers integers half a texel further on.
+            for (x, half) in coordinates.iter_mut().zip(self.half_a_texel(texture)?) {
+                *x = self.code.sub(*x, half);
+            }
+        }
+        operands.extend(coordinates);
         operands.extend(level);
         let count = if sampling.gathers { 4 } else { count };
         let channels = self.filter(
@@ -119,15 +126,21 @@ impl Shader<'_> {
 
     /// `place`, no nearer to an edge than the centres of the first level's outer texels.
     pub fn clamp_to_edge(&mut self, texture: Handle, place: &[Value]) -> Result<Vec<Value>> {
-        let (size, code) = (self.texture_size(texture, None)?, &self.code);
-        let clamp = |(&x, texels)| {
-            let margin = self.divide(
-                code.float(0.5),
-                code.cast(CastOp::UiToFp, texels, Type::F32),
-            );
-            self.clamp(x, margin, code.sub(code.float(1.0), margin))
-        };
-        Ok(place.iter().zip(size).map(clamp).collect())
+        let margins = self.half_a_texel(texture)?;
+        let code = &self.code;
+        let clamp = |(&x, margin)| self.clamp(x, margin, code.sub(code.float(1.0), margin));
+        Ok(place.iter().zip(margins).map(clamp).collect())
+    }
+
+    /// Along each axis of the first level, in the units of its coordinates.
+    fn half_a_texel(&mut self, texture: Handle) -> Result<Vec<Value>> {
+        let half = self.code.float(0.5);
+        if self.declaration(texture).is_rectangle {
+            return Ok(vec![half; 2]);
+        }
+        let size = self.texture_size(texture, None)?;
+        let share = |texels| self.divide(half, self.code.cast(CastOp::UiToFp, texels, Type::F32));
+        Ok(size.into_iter().map(share).collect())
     }
 
     fn filter(

@@ -29,7 +29,7 @@ fn each_function_becomes_its_intrinsic_with_the_channels_that_it_needs() {
         ("samplerCubeArrayShadow", "texture(t, p, 0.5)", "sample.c.cube", 1),
         ("sampler2D", "textureClampARB(t, p.xy, 2.0)", "sample.cl.2d", 15),
         ("sampler2D", "sparseTexelsResidentARB(sparseTextureARB(t, p.xy, texel))", "sample.2d", 15),
-        ("usampler2DArray", "textureGatherOffset(t, p.xyz, i.xy, 2)", "gather4.lz.o.2darray", 4),
+        ("sampler2DArray", "textureGatherOffset(t, p.xyz, i.xy, 2)", "gather4.lz.o.2darray", 4),
         ("samplerCubeShadow", "textureGather(t, p.xyz, p.w)", "gather4.c.lz.cube", 1),
         ("sampler2D", "texelFetchOffset(t, i.xy, i.z, ivec2(1))", "load.mip.2d", 15),
         ("sampler2DMSArray", "texelFetch(t, i.xyz, i.w)", "load.2darraymsaa", 15),
@@ -44,6 +44,20 @@ fn each_function_becomes_its_intrinsic_with_the_channels_that_it_needs() {
             (vec![name], vec![mask])
         );
     }
+}
+
+#[test]
+fn a_gather_of_integers_needs_the_size_of_a_texel() {
+    let it = using(
+        "uniform usampler2DArray",
+        "textureGatherOffset(t, p.xyz, i.xy, 2)",
+    );
+    assert_eq!(
+        it.names("image."),
+        ["getresinfo.2darray", "gather4.lz.o.2darray"]
+    );
+    let it = using("uniform isampler2DRect", "textureGather(t, p.xy)");
+    assert_eq!(it.names("image."), ["gather4.lz.2d"]);
 }
 
 #[test]

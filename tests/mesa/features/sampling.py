@@ -162,6 +162,9 @@ def samplers() -> Iterator[Case]:
             entry = texture(name, "2d", [8, 8], wrap="border", border=border)
             label = border if isinstance(border, str) else "custom"
             yield _case(f"border/{name}/{label}", "2D", entry, sample)
+    for name in ("rgba8unorm", "rgba8snorm", "rgba8sint"):
+        entry = texture(name, "2d", [8, 8], wrap="border", border=[300, -300, 0, 1])
+        yield _case(f"border/{name}/beyond", "2D", entry, sample)
     variants: dict[str, Table] = {
         "magnify-nearest": {"filter": ["nearest", "linear"]},
         "minify-nearest": {"filter": ["linear", "nearest"]},
@@ -209,6 +212,10 @@ def gathers() -> Iterator[Case]:
     yield _of_shape(PLANE, "gather-swizzle", *channels, swizzle="b1r0")
     for name in ("rgba8uint", "rg16sint", "r32uint", "rg32float", "bgra8unorm"):
         yield _case(f"gather/{name}", "2D", texture(name, "2d", [8, 8]), *channels)
+    for shape in (it for it in SHAPES if it.dimension in ("2d-array", "cube")):
+        entry = texture("rgba8uint", shape.dimension, shape.size)
+        gather = f"textureGather(t, {shape.compared()})"
+        yield _case(f"{shape.dimension}/gather-integers", shape.glsl, entry, gather)
 
 
 def comparisons() -> Iterator[Case]:

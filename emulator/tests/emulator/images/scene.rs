@@ -24,6 +24,7 @@ pub struct Scene {
     pub sampler: Sampler,
     /// Texels of `r32float` and `r32uint` are 1000 × level + 100 × slice + 10 × y + x.
     pub memory: Vec<u32>,
+    border: [u32; 4],
     is_writable: bool,
     only_r600: Option<bool>,
     /// How many lanes' results are kept.
@@ -119,6 +120,7 @@ impl Scene {
             image,
             sampler: Sampler::new(Wrap::Clamp, Filter::Nearest, Some(Filter::Nearest)),
             memory: ramp(&image, format.name),
+            border: [9.0, 8.0, 7.0, 6.0].map(f32::to_bits),
             is_writable: true,
             only_r600: None,
             lanes: 4,
@@ -152,6 +154,10 @@ impl Scene {
             ("border", "transparent") => sampler.border = Border::TransparentBlack,
             ("border", "black") => sampler.border = Border::OpaqueBlack,
             ("border", "white") => sampler.border = Border::OpaqueWhite,
+            ("border", _) => {
+                let words = value.split(',').map(|it| bits(it, false) as u32);
+                self.border = Vec::from_iter(words).try_into().unwrap();
+            }
             ("wrap", _) => {
                 let all = [
                     Wrap::Repeat,
@@ -256,7 +262,7 @@ impl Scene {
         let size = [program.items, 1, 1];
         let mut dispatch = Dispatch::new(Job::new(size, size), CODE, state);
         dispatch.border_colors = vec![[0; 4]; SLOT.into()];
-        (dispatch.border_colors).push([9.0, 8.0, 7.0, 6.0].map(f32::to_bits));
+        (dispatch.border_colors).push(self.border);
         let outcome = outcome(&mut device, &dispatch, lent, mode == Mode::Stepped);
         let result = |lane: usize| {
             if chip.is_r600_family() {

@@ -165,6 +165,18 @@ fn gathers_go_counter_clockwise_from_the_lower_left() {
 }
 
 #[test]
+fn a_gather_of_integers_starts_at_the_nearest_texel() {
+    let format = (Packing::Channels(&[8]), Number::Uint);
+    let bytes = Vec::from_iter(0..16);
+    let bench = Bench::new(texture(Dim::D2, [4, 4, 1], 1, format, Some(bytes)), LINEAR);
+    let done = bench.call_with("gather4.lz.2d", 1, &[&[0.3, 0.3], &[0.45, 0.45]]);
+    for lane in 0..2 {
+        let texels = [0, 1, 2, 3].map(|it| done.datum(lane, it));
+        assert_eq!(texels, [9, 10, 6, 5].map(Datum::exact));
+    }
+}
+
+#[test]
 fn texels_are_compared_before_they_are_blended() {
     let rows: &[&[f32]] = &[&[5.5, 0.5, 0.5]];
     assert_eq!(square(LINEAR).call("sample.c.lz.2d", rows).reds(), [0.75]);
@@ -307,7 +319,7 @@ fn each_lane_may_have_its_own_descriptor() {
 fn a_border_is_red_green_blue_and_alpha_unless_it_is_swizzled() {
     let sampler = Sampler {
         address_modes: [AddressMode::Border; 3],
-        border: [[1.0, 2.0, 3.0, 4.0].map(f32::to_bits); 2],
+        border: [[0.125, 0.25, 0.5, 4.0].map(f32::to_bits); 2],
         ..NEAREST
     };
     let outside = |select| {
@@ -316,7 +328,8 @@ fn a_border_is_red_green_blue_and_alpha_unless_it_is_swizzled() {
         Bench::new(Texture { select, ..texture }, sampler).call("sample.lz.1d", &[&[2.5]])
     };
     let bgra = outside([2, 1, 0, 3]);
-    assert_eq!(bgra.color(0), [1.0, 2.0, 3.0, 4.0]);
-    assert_eq!(bgra.exact_reds(), [1.0]);
-    assert_eq!(outside([3, 3, 1, 4]).bound(0), [1.0, 4.0]);
+    // It is clamped to the format.
+    assert_eq!(bgra.color(0), [0.125, 0.25, 0.5, 1.0]);
+    assert_eq!(bgra.exact_reds(), [0.125]);
+    assert_eq!(outside([3, 3, 1, 4]).bound(0), [0.125, 1.0]);
 }
