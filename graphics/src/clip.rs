@@ -1,6 +1,8 @@
 //! Clips primitives to the depth range, a guard band and their clip distances, and culls them by
 //! their cull distances.
 
+use crate::State;
+
 /// X, Y, Z and W in clip space, where Z is seen from 0 to W.
 pub(crate) type Position = [f64; 4];
 
@@ -21,6 +23,8 @@ pub(crate) struct Vertex {
 pub(crate) struct Volume {
     /// The least and greatest X / W, and Y / W.
     band: [[f64; 2]; 2],
+    /// See [`State::discard_band`].
+    discard_band: Option<[f32; 2]>,
     /// Whether the near plane clips, and the far one.
     clips_depth: [bool; 2],
     /// How many distances clip.
@@ -47,11 +51,24 @@ impl Vertex {
     }
 }
 
+/// Whether all `corners` are outside one side of a band.
+fn lie_beyond(band: [f32; 2], corners: &[Vertex]) -> bool {
+    [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0)]
+        .into_iter()
+        .any(|(axis, side)| {
+            let is_beyond =
+                |it: &Vertex| side * it.position[axis] > f64::from(band[axis]) * it.position[3];
+            corners.iter().all(is_beyond)
+        })
+}
+
 impl Volume {
-    pub fn new(band: [[f64; 2]; 2], clips_depth: [bool; 2], [clips, culls]: [u32; 2]) -> Self {
+    pub fn new(band: [[f64; 2]; 2], state: &State) -> Self {
+        let [clips, culls] = state.needs.distances;
         Self {
             band,
-            clips_depth,
+            discard_band: state.discard_band,
+            clips_depth: state.clips_depth,
             clips: DISTANCES.min(clips as usize),
             distances: DISTANCES.min(clips.saturating_add(culls) as usize),
         }
@@ -105,15 +122,15 @@ impl Volume {
         [limit(x, self.band[0]), limit(y, self.band[1]), z, w]
     }
 
-    /// Whether a point's centre is in the view, for which the guard band does not count.
+    /// Whether a point is drawn. It is never clipped in part.
     pub fn keeps_point(&self, centre: &Vertex) -> bool {
-        let [x, y, _, w] = centre.position;
-        !self.rejects(&[*centre]) && self.contains(centre) && x.abs() <= w && y.abs() <= w
+        let band = self.discard_band.unwrap_or([1.0; 2]);
+        !self.rejects(&[*centre]) && self.contains(centre) && !lie_beyond(band, &[*centre])
     }
 
     /// The ends of what is left of a line, each with its share of the way (Liang and Barsky's method).
     pub fn clip_line(&self, ends: &[Vertex; 2]) -> Option<[(Position, f64); 2]> {
-        if self.rejects(ends) {
+        if self.rejects(ends) || self.discard_band.is_some_and(|it| lie_beyond(it, ends)) {
             return None;
         }
         // What is cut off at each end.

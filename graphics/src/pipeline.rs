@@ -10,7 +10,7 @@ use crate::assembly::{self, Named};
 use crate::batch::{BATCH, Batch, VertexRun, Work};
 use crate::clip::Vertex;
 use crate::quads::{Pending, PendingQuad, Source};
-use crate::raster::{Coverage, Primitive, Quad, SamplePattern, Window, sample_pattern};
+use crate::raster::{Coverage, Point, Primitive, Quad, Window, sample_pattern};
 use crate::vertices::Vertices;
 use crate::{Frame, Geometry, PolygonMode, PrimitiveKind, State, TILE};
 
@@ -54,6 +54,7 @@ struct Pipeline<'a, S> {
     state: &'a State,
     dispatcher: Dispatcher<'a, S>,
     window: Window,
+    samples: &'a [Point],
     /// The samples that may be written.
     enabled: Coverage,
     frame: Frame,
@@ -103,7 +104,8 @@ pub fn render<S: Shaders>(
             shaders,
             workers: Mutex::default(),
         },
-        window: Window::new(state, samples.clone()),
+        window: Window::new(state, &samples),
+        samples: &samples,
         enabled: Coverage::of_samples(mask),
         frame,
         is_prepared: vec![
@@ -114,7 +116,7 @@ pub fn render<S: Shaders>(
                 .iter()
                 .product()
         ],
-        pending: Pending::new(state, samples),
+        pending: Pending::new(state, samples.clone()),
         stippled: 0,
     };
     match pipeline.draw(geometry) {
@@ -280,7 +282,7 @@ impl<S: Shaders> Pipeline<'_, S> {
         primitive: &Primitive,
     ) -> Result<(), Halt<S::Error>> {
         let state = self.state;
-        let samples = SamplePattern::from_slice(&self.window.samples);
+        let samples = self.samples;
         let stipple = state.line_rules.stipple.zip(primitive.run);
         let stippled = self.stippled;
         self.stippled += stipple.map_or(0, |(_, run)| run.length());
@@ -288,7 +290,7 @@ impl<S: Shaders> Pipeline<'_, S> {
         let is_per_sample = state.needs.is_per_sample && state.samples > 1;
         // Whether the batch has this primitive among its sources.
         let mut is_listed = false;
-        primitive.quads(&samples, |Quad { corner, covered }| {
+        primitive.quads(samples, |Quad { corner, covered }| {
             let mut quad = Quad {
                 corner,
                 covered: covered.and(self.enabled),
@@ -301,7 +303,7 @@ impl<S: Shaders> Pipeline<'_, S> {
             }
             self.prepare(corner);
             let passed = if tests_early {
-                (self.frame).test_early(state, primitive, quad, &samples)
+                (self.frame).test_early(state, primitive, quad, samples)
             } else {
                 quad.covered
             };

@@ -248,6 +248,9 @@ pub struct State {
     pub depth_limits: [f32; 2],
     /// Whether the near plane clips, and the far one.
     pub clips_depth: [bool; 2],
+    /// Drops the points and lines that lie wholly beyond so many half-widths and half-heights of the
+    /// viewport. Without one, a point is dropped where its centre is out of view.
+    pub discard_band: Option<[f32; 2]>,
     /// The least and greatest width of a point.
     pub point_sizes: [f32; 2],
     /// In pixels.
@@ -313,6 +316,7 @@ impl State {
             depth: None,
             is_biased: [true; 2],
             depth_bounds: None,
+            discard_band: None,
             depth_bits: None,
             depth_limits: [0.0, 1.0],
             clips_depth: [true; 2],

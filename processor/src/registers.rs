@@ -83,6 +83,7 @@ registers! {
     VGT_MULTI_PRIM_IB_RESET_INDX = 0x2840c {}
     CB_BLEND_RED = 0x28414 {}
     DB_STENCILREFMASK = 0x28430 { STENCILTESTVAL: 0 + 8, STENCILMASK: 8 + 8, STENCILWRITEMASK: 16 + 8 }
+    SX_MISC = 0x28350 { MULTIPASS: 0 + 1 }
     PA_CL_VPORT_XSCALE = 0x2843c {}
     PA_CL_UCP_0_X = 0x285bc, R600 | R700 => 0x28e20 {}
     SPI_PS_INPUT_CNTL_0 = 0x28644 { DEFAULT_VAL: 8 + 2, FLAT_SHADE: 10 + 1, PT_SPRITE_TEX: 17 + 1 }
@@ -135,6 +136,8 @@ registers! {
     PA_SC_AA_SAMPLE_LOCS_2S = 0x8b40 {}
     PA_SC_AA_MASK = 0x28c38, Evergreen => 0x28c3c, R600 | R700 => 0x28c48 {}
     PA_SU_VTX_CNTL = 0x28be4, R600 | R700 | Evergreen => 0x28c08 { PIX_CENTER: 0 + 1 }
+    PA_CL_GB_VERT_DISC_ADJ = 0x28bec, R600 | R700 | Evergreen => 0x28c10 {}
+    PA_CL_GB_HORZ_DISC_ADJ = 0x28bf4, R600 | R700 | Evergreen => 0x28c18 {}
 }
 
 /// A register that nothing has written is zero.

@@ -63,7 +63,7 @@ impl Window {
         } else {
             [from, to]
         };
-        let (shape, gradient) = if self.samples.iter().any(|&it| it != CENTRE) {
+        let (shape, gradient) = if self.is_multisampled {
             let square = delta[0] * delta[0] + delta[1] * delta[1];
             (
                 band([-delta[1], delta[0]].map(|it| it / square.sqrt())),

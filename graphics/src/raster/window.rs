@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{LineRules, Point, SUBPIXELS, SamplePattern};
+use super::{CENTRE, LineRules, Point, SUBPIXELS};
 use crate::clip::{Position, Volume};
 use crate::{Conventions, State, Topology, Viewport};
 
@@ -71,7 +71,8 @@ pub(crate) struct Window {
     pub(super) scissor: Bounds,
     /// The part of that which is inside the viewport.
     pub(super) view: Bounds,
-    pub samples: SamplePattern,
+    /// Whether any sample lies away from its pixel's centre.
+    pub(super) is_multisampled: bool,
     pub(super) conventions: Conventions,
     /// Whether a triangle faces front that runs clockwise when row 0 is on top.
     pub(super) is_front_clockwise: bool,
@@ -85,7 +86,7 @@ pub(crate) struct Window {
 }
 
 impl Window {
-    pub fn new(state: &State, samples: SamplePattern) -> Self {
+    pub fn new(state: &State, samples: &[Point]) -> Self {
         let [width, height] = state.size;
         let whole = [0, 0, width, height];
         let viewport = state.viewport.unwrap_or(Viewport {
@@ -103,10 +104,10 @@ impl Window {
         Self {
             rect,
             depths: viewport.depths.map(f64::from),
-            volume: Volume::new(band, state.clips_depth, state.needs.distances),
+            volume: Volume::new(band, state),
             scissor,
             view: scissor.and(Bounds::of(rect)),
-            samples,
+            is_multisampled: samples.iter().any(|&it| it != CENTRE),
             conventions: state.conventions,
             is_front_clockwise: state.is_front_clockwise != is_flipped,
             bias: state.depth.map_or([0.0; 3], |it| it.bias.map(f64::from)),

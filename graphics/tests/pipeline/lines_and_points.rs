@@ -183,6 +183,27 @@ fn a_point_has_a_size_and_is_clipped_by_its_centre() {
 }
 
 #[test]
+fn a_discard_band_says_how_far_out_of_view_wide_points_and_lines_may_lie() {
+    let count = |topology, band: f32, places: &[[f32; 2]]| {
+        let state = State {
+            discard_band: Some([band, 1.0]),
+            point_sizes: [2.0; 2],
+            line_width: 2.0,
+            ..of(topology)
+        };
+        let corners = Vec::from_iter(places.iter().map(|&it| at(8, it)));
+        Fake::new(&corners).places(&state, places.len() as _).len()
+    };
+    for (band, pixels) in [(1.0, 0), (1.25, 2)] {
+        assert_eq!(count(Topology::PointList, band, &[[8.25, 4.0]]), pixels);
+        assert_eq!(
+            count(Topology::LineList, band, &[[-0.25, 2.0], [-0.25, 4.0]]),
+            pixels
+        );
+    }
+}
+
+#[test]
 fn a_points_coordinate_runs_down_the_picture() {
     for (conventions, [first, second]) in [
         (Conventions::VULKAN, [0.25, 0.75]),

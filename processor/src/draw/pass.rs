@@ -69,7 +69,9 @@ impl<'a> Run<'a> {
             ];
             written as u32 * vertices.corner_count()
         });
-        let is_killed = registers.is_set(DX_RASTERIZATION_KILL);
+        // The first generation has only the second way to drop all primitives.
+        let is_killed = registers.is_set(DX_RASTERIZATION_KILL)
+            || self.processor.chip.is_r600_family() && registers.is_set(MULTIPASS);
         let is_parted =
             registers.is_set(USE_VTX_RENDER_TARGET_INDX) || registers.is_set(USE_VTX_VIEWPORT_INDX);
         let mut pass = Pass {

@@ -3,7 +3,6 @@
 use wavestep_graphics::{
     ClipRectangles, LineRules, PolygonMode, PrimitiveKind, State, Stipple, Topology,
 };
-use wavestep_isa::Generation;
 
 use super::{Colors, Setup, positions};
 use crate::host::Done;
@@ -43,6 +42,13 @@ pub(super) fn set_primitives(state: &mut State, registers: &Registers, setup: &S
     };
     state.clips_depth = [0, 1]
         .map(|at| !registers.is_set(CLIP_DISABLE) && !registers.is_set(ZCLIP_DISABLE.nth(at)));
+    let discard_band =
+        [PA_CL_GB_HORZ_DISC_ADJ, PA_CL_GB_VERT_DISC_ADJ].map(|it| registers.float(it));
+    state.discard_band = Some(if registers.is_set(CLIP_DISABLE) {
+        [f32::INFINITY; 2]
+    } else {
+        discard_band
+    });
     state.needs.distances = positions::distances(registers).map(u32::count_ones);
     Ok(())
 }
@@ -74,11 +80,8 @@ fn stipple(registers: &Registers) -> Stipple {
 fn clip_rectangles(registers: &Registers) -> Option<ClipRectangles> {
     let rule = registers.get(CLIP_RULE) as u16;
     let corner = |at: u32| [0, 1].map(|axis| registers.get(CLIPRECT_EDGE.at(at).nth(axis)));
-    let is_early = matches!(
-        registers.chip().generation(),
-        Generation::R600 | Generation::R700
-    );
-    (rule != u16::MAX && (!is_early || registers.is_set(CLIPRECT_ENABLE))).then(|| ClipRectangles {
+    let is_enabled = !registers.chip().predates_evergreen() || registers.is_set(CLIPRECT_ENABLE);
+    (rule != u16::MAX && is_enabled).then(|| ClipRectangles {
         corners: [0, 2, 4, 6].map(|at| [corner(at), corner(at + 1)]),
         rule,
     })

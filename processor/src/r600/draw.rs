@@ -2,6 +2,7 @@
 
 use wavestep_graphics::{COLOR_TARGETS, Input, Location, Route, StencilOp};
 use wavestep_ir::shader::{pixel, target};
+use wavestep_isa::Generation;
 
 use super::targets::of_target;
 use super::*;
@@ -182,19 +183,18 @@ fn pixel_inputs(registers: &Registers, routes: &[Route]) -> Vec<Input> {
 
 fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
     let is_early = is_early(registers);
-    let samples = samples::count(registers)?;
     if registers.is_set(DEPTH_AND_STENCIL_COPY) {
         setup.colors = Colors::CopyDepth(registers.get(COPY_SAMPLE));
-        setup.targets[0] = targets::color(registers, 0, samples)?;
+        setup.targets[0] = targets::drawn(registers, 0)?;
         setup.write_mask = registers.get(DEPTH_AND_STENCIL_COPY);
         return Ok(());
     }
     match (is_early, registers.get(MODE)) {
         (true, 0) | (false, 1) => {}
-        (true, 7) | (false, late::RESOLVE) => {
-            if let Some(source) = targets::color(registers, 0, samples)? {
+        (true, early::RESOLVE) | (false, late::RESOLVE) => {
+            if let Some(source) = targets::drawn(registers, 0)? {
                 setup.colors = Colors::Resolve(source);
-                setup.targets[0] = targets::color(registers, 1, 1)?;
+                setup.targets[0] = targets::drawn(registers, 1)?;
                 setup.write_mask = 0xf;
             }
             return Ok(());
@@ -212,7 +212,7 @@ fn set_colors(setup: &mut Setup<'_>, registers: &Registers) -> Done {
             return Ok((None, None));
         }
         let control = blend_control(registers, number).map(|it| registers.get(it));
-        Ok((targets::color(registers, number, samples)?, control))
+        Ok((targets::drawn(registers, number)?, control))
     })
 }
 

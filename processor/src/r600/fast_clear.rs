@@ -5,10 +5,9 @@
 
 use super::targets::{self, of_target};
 use super::*;
-use crate::draw::samples;
 use crate::host::Done;
 use crate::processor::Run;
-use crate::registers::{Field, MODE, TARGET_ENABLE};
+use crate::registers::{Field, TARGET_ENABLE};
 
 /// The mask has four bits for each 8 × 8 pixels. Its size counts 128 × 128 of them.
 const TILE_BYTES: u64 = 128;
@@ -21,13 +20,7 @@ pub(super) fn eliminate(run: &Run<'_>, number: u32) -> Done {
     if !registers.is_set(TARGET_ENABLE.nth(number)) || !registers.is_set(own(late::FAST_CLEAR)) {
         return Ok(());
     }
-    let is_resolved = number == 1 && registers.get(MODE) == late::RESOLVE;
-    let samples = if is_resolved {
-        1
-    } else {
-        samples::count(registers)?
-    };
-    let Some(surface) = targets::color(registers, number, samples)? else {
+    let Some(surface) = targets::drawn(registers, number)? else {
         return Ok(());
     };
     let bytes = TILE_BYTES * u64::from(registers.get(own(late::CMASK_TILE_MAX)) + 1);

@@ -15,16 +15,11 @@ pub(crate) use exports::{stream_out, test_alpha};
 pub(crate) use packets::{Borders, context_offset, gds_packets};
 pub(crate) use shader::compute;
 
-use wavestep_isa::Generation;
-
 use crate::registers::{Registers, registers};
 
 /// Whether the chip is older than Evergreen.
 fn is_early(registers: &Registers) -> bool {
-    matches!(
-        registers.chip().generation(),
-        Generation::R600 | Generation::R700
-    )
+    registers.chip().predates_evergreen()
 }
 
 // Those that every generation has.
@@ -77,6 +72,9 @@ registers! {
 
 /// Those of R600 and R700 alone.
 mod early {
+    /// The mode of the colour block that resolves target 0 into target 1.
+    pub const RESOLVE: u32 = 7;
+
     crate::registers::registers! {
         SQ_CONFIG = 0x8c00 { DX9_CONSTS: 2 + 1 }
         TA_CNTL_AUX = 0x9508 { DISABLE_CUBE_WRAP: 0 + 1 }

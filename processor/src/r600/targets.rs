@@ -5,8 +5,9 @@ use wavestep_isa::r600::DataFormat;
 use wavestep_isa::texture::{Number, Packing, Texels, X24_8_32_FLOAT};
 
 use super::*;
+use crate::draw::samples;
 use crate::host::Done;
-use crate::registers::Field;
+use crate::registers::{Field, MODE};
 use crate::surface::{ABSENT, Surface, swapped_channels};
 
 /// The register of another colour target than the first. The last four have fewer.
@@ -40,6 +41,25 @@ pub(super) fn texels(data: u32, number: Number) -> Option<Texels> {
 fn size(registers: &Registers, fields: [Field; 2]) -> [u32; 2] {
     let [across, all] = fields.map(|it| registers.get(it) + 1);
     [8 * across, 8 * all / across]
+}
+
+/// A target of a draw. It has the rasterizer's samples, unless it takes what is resolved.
+pub(super) fn drawn(registers: &Registers, number: u32) -> Done<Option<Surface>> {
+    let resolve = if is_early(registers) {
+        early::RESOLVE
+    } else {
+        late::RESOLVE
+    };
+    let is_resolved = number == 1 && registers.get(MODE) == resolve;
+    color(
+        registers,
+        number,
+        if is_resolved {
+            1
+        } else {
+            samples::count(registers)?
+        },
+    )
 }
 
 /// Its registers do not say how many `samples` it has. Each is kept whole, however the chip would compress them.

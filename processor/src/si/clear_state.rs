@@ -27,6 +27,7 @@ pub(crate) fn clear_state(registers: &mut Registers) -> Done {
         (PA_SU_SC_MODE_CNTL, 1, 0, 4),
         (PA_SC_LINE_CNTL, 1, 0, 0x1000),
         (PA_SU_VTX_CNTL, 1, 0, 5),
+        (PA_CL_GB_VERT_DISC_ADJ, 2, 2, 1f32.to_bits()),
     ] {
         for at in 0..count {
             registers.set(first.at(at * step), value);
