@@ -60,7 +60,13 @@ fn packets_move_data_and_obey_conditions() {
 /// A rectangle in window coordinates, whose pixels take a flat parameter, into a target of 8 × 8 in BGRA.
 /// It relies on `CLEAR_STATE` for its count of parameters, its clipping and its pixel centres.
 fn si_draw() -> Scene {
-    let shaders = "
+    si_draw_exporting("v3")
+}
+
+/// With this register as the unused channels of its parameter.
+fn si_draw_exporting(unused: &str) -> Scene {
+    let vertex = format!(
+        "
         v_and_b32 v1, 1, v0
         v_lshrrev_b32 v2, 1, v0
         v_cvt_f32_u32 v1, v1
@@ -68,15 +74,16 @@ fn si_draw() -> Scene {
         v_mul_f32 v1, 2.0, v1
         v_mov_b32 v3, 1.0
         exp pos0 v1, v2, v3, v3 done
-        exp param0 v3, v3, v3, v3
-        s_endpgm";
+        exp param0 v3, {unused}, {unused}, {unused}
+        s_endpgm"
+    );
     let pixel = "
         s_mov_b32 m0, s0
         v_interp_mov_f32 v0, p0, attr0.x
         v_mov_b32 v1, 0
         exp mrt0 v0, v1, v1, v0 done vm
         s_endpgm";
-    let mut code = assemble(shaders, Chip::Tahiti).unwrap();
+    let mut code = assemble(&vertex, Chip::Tahiti).unwrap();
     code.resize(64, 0);
     code.extend(assemble(pixel, Chip::Tahiti).unwrap());
     let context = [
@@ -202,6 +209,34 @@ fn registers_make_a_draw() {
             .exits(0)
             .prints(&format!("{} values compared", scene.wanted.len()));
         assert!(folder.path("out/0/color0.png").exists());
+    }
+}
+
+#[test]
+fn an_undeclared_register_may_stand_for_an_undefined_export() {
+    let folder = Folder::new();
+    folder.write("l.toml", si_draw_exporting("v128").file());
+    folder.wavestep("run l.toml").exits(0);
+    folder
+        .wavestep("run l.toml --check uninitialized")
+        .exits(1)
+        .says("uses v128");
+}
+
+#[test]
+fn either_switch_keeps_primitives_from_the_rasterizer() {
+    for switch in [(0x28810, 1 << 22), (0x28350, 1)] {
+        let mut scene = r600_draw();
+        let first_draw = scene.packets.len() - 9;
+        scene
+            .packets
+            .splice(first_draw..first_draw, set_context(&[switch]));
+        scene.wanted[..2].fill(0xff00_00ff);
+        scene.wanted[128..130].fill(0);
+        Folder::new()
+            .write("l.toml", scene.file())
+            .wavestep("run l.toml")
+            .exits(0);
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use wavestep_isa::si::{Encoding, Instruction, Opcode, Register, Trait, decode};
+use wavestep_isa::si::{Encoding, File, Instruction, Opcode, Register, Trait, decode};
 use wavestep_isa::texture::Shape;
 
 use super::check::{Segment, registers};
@@ -224,6 +224,10 @@ pub(super) fn read(
     })?;
     let (mut reads, writes) = (instruction.reads(), instruction.writes());
     image::correct_reads(&instruction, shape, &mut reads);
+    if variant.may_export_anything && instruction.opcode == Opcode::Exp {
+        // ACO names v128 for an undefined channel. That is only another never-written register.
+        reads.retain(|it| it.file != File::Vector || it.index < variant.declared.vgprs);
+    }
     let refusal = match instruction.check(variant.chip) {
         Ok(()) => registers::undeclared(writes.iter().chain(&reads).copied(), variant.declared),
         Err(error) => Some(Problem::new(

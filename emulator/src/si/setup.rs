@@ -12,6 +12,7 @@ use super::mode::Mode;
 use super::wave::{Declared, JUNK, Row, Scalars, Slot, Wave};
 use super::worker::Worker;
 use super::{parameters, timing};
+use crate::check::excuses::Excuses;
 use crate::device::code_cache::CodeCache;
 use crate::device::launch::{self, Launch};
 use crate::exec::ids::ItemIds;
@@ -37,6 +38,8 @@ pub(crate) struct Variant {
     pub(super) is_observed: bool,
     pub(super) is_stepped: bool,
     pub(super) is_draw: bool,
+    /// Whether the source may leave any export undefined.
+    pub(super) may_export_anything: bool,
     /// Whether a work-group has several wavefronts.
     pub(super) has_peers: bool,
 }
@@ -131,6 +134,7 @@ impl<'a> Setup<'a> {
                 is_observed: options.checks.races || launch.tracer.is_some(),
                 is_stepped: launch.is_stepped,
                 is_draw: launch.wavefronts.is_some(),
+                may_export_anything: Excuses::new(&launch).cover_everything(),
                 has_peers: launch.grid.waves_per_group > 1,
             },
             launch,

@@ -8,6 +8,7 @@ use crate::exec::exports::{PARAMETER, POSITION, interpolate};
 use crate::exec::problem::Problem;
 use crate::math::float::from_half;
 use crate::si::parameters;
+use crate::si::wave::Row;
 use wavestep_job::Export;
 
 const NO_DRAW: Unsupported = Unsupported("it needs a draw");
@@ -64,8 +65,11 @@ impl Translator<'_> {
     pub(super) fn export(&mut self) -> Translation {
         self.variant.is_draw.then_some(()).ok_or(NO_DRAW)?;
         let (target, modifiers) = (self.site.immediate(0), self.instruction().modifiers);
-        let rows =
-            [1, 2, 3, 4].map(|at| (self.use_register(at).count > 0).then(|| self.vector_use(at)));
+        // By the manual, a VGPR that is out of range reads as the first.
+        let rows = [1, 2, 3, 4].map(|at| self.use_register(at)).map(|it| {
+            let is_declared = it.index < self.variant.declared.vgprs;
+            (it.count > 0).then(|| Row::vgpr(if is_declared { it.index } else { 0 }))
+        });
         self.join_queue();
         self.simple(move |wave| {
             let lanes = wave.exec();
