@@ -168,7 +168,8 @@ static int obey(int server) {
         case OPEN:
             if (ask.size >= sizeof path || !transfer(server, false, path, ask.size))
                 return ENODEV;
-            answer = NEXT(open64)(path, O_RDWR | O_CLOEXEC);
+            // It only stands for a buffer, so mapping it must fail and not give zeros.
+            answer = NEXT(open64)(path, O_WRONLY | O_CLOEXEC);
             break;
         default:
             answer = NEXT(fstat64)(ask.value, &status) == 0 ? (int64_t)status.st_ino : -1;

@@ -153,7 +153,7 @@ impl Caller {
         self.receive_number()
     }
 
-    pub fn finish(mut self, errno: Option<Errno>) -> io::Result<()> {
+    pub fn finish(&mut self, errno: Option<Errno>) -> io::Result<()> {
         self.ask(
             Ask::Done,
             errno.map_or(0, Errno::raw_os_error) as u64,

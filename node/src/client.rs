@@ -9,6 +9,7 @@ use wavestep_job::{Region, addresses};
 use wavestep_processor::{Host, Processor, Submission};
 
 use crate::caller::Answer;
+use crate::fence::Fence;
 use crate::memory::Buffer;
 use crate::sync::SyncObject;
 
@@ -112,6 +113,7 @@ pub(crate) struct Objects {
     pub is_lost: bool,
     /// The number of the last submission.
     pub submitted: u64,
+    pub unwritten_fences: Vec<Fence>,
 }
 
 /// What runs a client's submissions, one at a time.

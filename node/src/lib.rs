@@ -12,6 +12,7 @@ mod board;
 mod caller;
 mod client;
 mod drm;
+mod fence;
 mod folder;
 mod memory;
 mod radeon;

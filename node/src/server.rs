@@ -26,15 +26,19 @@ use crate::sync::{Signals, SyncObject};
 
 /// Mesa's switches for what is not modelled: the compression of surfaces, and the DMA engines.
 const SWITCHES: [(&str, &str); 3] = [
-    ("AMD_DEBUG", "notiling,nohyperz,nofmask,nodma"),
+    ("AMD_DEBUG", "nohyperz,nofmask,nodma"),
     ("RADV_DEBUG", "nofastclears,nohiz,nofmask"),
-    ("R600_DEBUG", "notiling,nohyperz,nodma"),
+    ("R600_DEBUG", "nohyperz,nodma"),
 ];
 
-/// Where a driver gives up on the node, these keep Mesa from passing a test on llvmpipe or lavapipe instead.
-const NO_FALLBACK: [(&str, &str); 2] = [
+/// What a program is given unless the user has chosen otherwise.
+const DEFAULTS: [(&str, &str); 4] = [
+    // Where a driver gives up on the node, Mesa must not pass a test on llvmpipe or lavapipe instead.
     ("GALLIUM_DRIVER", "none"),
     ("VK_LOADER_DRIVERS_DISABLE", "*lvp*"),
+    // There is no display.
+    ("EGL_PLATFORM", "surfaceless"),
+    ("PIGLIT_PLATFORM", "surfaceless_egl"),
 ];
 
 /// Whoever has started a node.
@@ -132,7 +136,7 @@ impl Node {
             self.folder.variable(&self.server.memory.file)?,
         );
         command.envs(
-            NO_FALLBACK
+            DEFAULTS
                 .into_iter()
                 .filter(|it| std::env::var_os(it.0).is_none()),
         );
@@ -212,7 +216,9 @@ impl Server {
                 Errno::INVAL
             }
         });
-        call.caller.finish(errno)
+        let finished = call.caller.finish(errno);
+        call.write_fences();
+        finished
     }
 }
 

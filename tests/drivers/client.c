@@ -1,5 +1,5 @@
 // The least driver: it copies a file to 0x200000 on the GPU, and submits its first KiB as packets.
-// It prints the errno of two submissions, and then the four dwords at 0x201000.
+// It prints the errno of two submissions, and then the four dwords at 0x201000, once their fence has come.
 // With a second argument, it does so in two threads of two processes, and tries bad calls too.
 
 #include <errno.h>
@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { ADDRESS = 0x200000, BYTES = 0x2000 };
-enum { CREATE = 0x40, MMAP = 0x41, SUBMIT = 0x44, MAP = 0x48, UNKNOWN = 0x7f };
+enum { ADDRESS = 0x200000, BYTES = 0x2000, FENCE = 0x1ff8 };
+enum { EXPORT = 0x2d, CREATE = 0x40, MMAP = 0x41, SUBMIT = 0x44, MAP = 0x48, UNKNOWN = 0x7f };
 
 static int call(int node, int number, void *argument, int bytes) {
     return ioctl(node, _IOC(_IOC_READ | _IOC_WRITE, 'd', number, bytes), argument) == 0 ? 0 : errno;
@@ -33,9 +33,13 @@ static void *drive(void *path) {
     int errors[2];
     for (int at = 0; at < 2; at++) {
         uint64_t packets[] = {0, ADDRESS, 1024, 0}, chunk[] = {8ull << 32 | 1, (uintptr_t)packets};
-        uint64_t chunks[] = {(uintptr_t)chunk}, submit[] = {0, 1, (uintptr_t)chunks};
+        uint64_t fence = (uint64_t)FENCE << 32 | create[0], second[] = {2ull << 32 | 2, (uintptr_t)&fence};
+        uint64_t chunks[] = {(uintptr_t)chunk, (uintptr_t)second}, submit[] = {0, 2, (uintptr_t)chunks};
         errors[at] = call(dup(node), SUBMIT, submit, sizeof submit);
     }
+    alarm(60);
+    while (((volatile uint32_t *)words)[FENCE / 4] != (errors[1] ? 1u : 2u))
+        usleep(100);
     uint32_t *result = words + 0x400;
     dprintf(1, "%d %d: %u %u %u %u\n", errors[0], errors[1], result[0], result[1], result[2], result[3]);
     return NULL;
@@ -51,7 +55,12 @@ int main(int count, char **arguments) {
     pthread_join(thread, NULL);
     if (child != 0 && waitpid(child, NULL, 0) == child) {
         int node = open("/dev/dri/renderD128", O_RDWR);
-        printf("bad calls: %d %d\n", call(node, CREATE, NULL, 32), call(node, UNKNOWN, &count, 4));
+        uint64_t create[4] = {BYTES};
+        call(node, CREATE, create, sizeof create);
+        uint32_t shared[3] = {(uint32_t)create[0]};
+        call(node, EXPORT, shared, sizeof shared);
+        int mapping = mmap(NULL, BYTES, PROT_READ, MAP_SHARED, shared[2], 0) == MAP_FAILED ? errno : 0;
+        printf("bad calls: %d %d %d\n", call(node, CREATE, NULL, 32), call(node, UNKNOWN, &count, 4), mapping);
     }
     return 0;
 }

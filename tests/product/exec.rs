@@ -56,7 +56,7 @@ fn each_client_of_each_process_has_memory_of_its_own() {
         .exits(3);
     assert_eq!(
         run.stdout,
-        "0 0: 0 16 18 20\n".repeat(4) + "bad calls: 14 22\n"
+        "0 0: 0 16 18 20\n".repeat(4) + "bad calls: 14 22 13\n"
     );
     run.says("does not support amdgpu's ioctl 0x3f");
     let report: serde_json::Value =

@@ -33,12 +33,18 @@ impl Call<'_> {
             0x04 => self.submit(),
             0x05 => self.info(),
             GEM_METADATA => self.metadata(),
-            // No buffer and no submission is ever busy.
-            0x07 | 0x09 => self.caller.reply(0u64),
+            // Waits for a buffer or a submission, whose work is over.
+            0x07 | 0x09 => {
+                self.write_fences();
+                self.caller.reply(0u64)
+            }
             0x08 => self.map_buffer(),
             0x10 => self.buffer_operation(),
             0x11 => unsupported("AMDGPU_GEM_USERPTR, a buffer in the program's own memory"),
-            0x12 => self.caller.reply([1u32, 0]),
+            0x12 => {
+                self.write_fences();
+                self.caller.reply([1u32, 0])
+            }
             // To reserve a VMID changes nothing here.
             0x13 => Ok(()),
             0x14 => self.fence_to_handle(),

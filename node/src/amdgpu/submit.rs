@@ -1,12 +1,11 @@
 //! `AMDGPU_CS`, which runs indirect buffers and then signals their fences.
 
-use std::sync::atomic::Ordering::Release;
-
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 use rustix::io::Errno;
 use wavestep_processor::Submission;
 
 use crate::caller::{Answer, records, unsupported};
+use crate::fence::Fence;
 use crate::server::Call;
 
 /// The rings for graphics and for compute.
@@ -95,14 +94,8 @@ impl Call<'_> {
             objects.submitted
         };
         for fence in contents.fences {
-            let buffer = self.buffer(fence.handle)?;
-            let words = buffer
-                .words()
-                .get(fence.offset as usize / 4..)
-                .and_then(<[_]>::first_chunk);
-            let [low, high] = words.ok_or(Errno::INVAL)?;
-            high.store((number >> 32) as u32, Release);
-            low.store(number as u32, Release);
+            let fence = Fence::new(self.buffer(fence.handle)?, fence.offset, number)?;
+            self.objects().unwritten_fences.push(fence);
         }
         for signal in contents.signals {
             self.server
