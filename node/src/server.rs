@@ -25,8 +25,9 @@ use crate::memory::{Buffer, Memory};
 use crate::sync::{Signals, SyncObject};
 
 /// Mesa's switches for what is not modelled: the compression of surfaces, and the DMA engines.
+/// Only `notiling` keeps radeonsi from fast clears of colour.
 const SWITCHES: [(&str, &str); 3] = [
-    ("AMD_DEBUG", "nohyperz,nofmask,nodma"),
+    ("AMD_DEBUG", "notiling,nohyperz,nofmask,nodma"),
     ("RADV_DEBUG", "nofastclears,nohiz,nofmask"),
     ("R600_DEBUG", "nohyperz,nodma"),
 ];
