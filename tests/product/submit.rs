@@ -57,7 +57,8 @@ fn packets_move_data_and_obey_conditions() {
         .prints("4 values compared");
 }
 
-/// A rectangle in window coordinates, whose pixels take a flat parameter, into a target of 8 × 8 in BGRA.
+/// A rectangle in window coordinates, into a target of 8 × 8 in BGRA. Its pixels take the parameter of
+/// its first corner, though the last should provoke.
 /// It relies on `CLEAR_STATE` for its count of parameters, its clipping and its pixel centres.
 fn si_draw() -> Scene {
     si_draw_exporting("v3")
@@ -73,8 +74,9 @@ fn si_draw_exporting(unused: &str) -> Scene {
         v_cvt_f32_u32 v2, v2
         v_mul_f32 v1, 2.0, v1
         v_mov_b32 v3, 1.0
+        v_sub_f32 v0, 1.0, v2
         exp pos0 v1, v2, v3, v3 done
-        exp param0 v3, {unused}, {unused}, {unused}
+        exp param0 v0, {unused}, {unused}, {unused}
         s_endpgm"
     );
     let pixel = "
@@ -91,6 +93,7 @@ fn si_draw_exporting(unused: &str) -> Scene {
         (0x286d0, 2),
         (0x28714, 9),
         (0x28808, 0xcc << 16 | 1 << 4),
+        (0x28814, 1 << 19),
         (0x28c60, RESULTS >> 8),
         (0x28c70, 1 << 11 | 10 << 2),
         (0x28c74, 8),

@@ -96,12 +96,15 @@ pub(crate) fn blend(control: u32) -> Done<[Blend; 2]> {
 
 /// What says how vertices are joined. It has no target yet.
 pub(super) fn assembly(registers: &Registers) -> Done<State> {
+    let topology = topology(registers)?;
+    // From a rectangle's first corner each weight follows one axis, so a blit rounds alike in all rows.
+    let last_provokes = registers.is_set(PROVOKING_VTX_LAST) && topology != Topology::RectangleList;
     Ok(State {
-        topology: topology(registers)?,
+        topology,
         conventions: Conventions {
             is_depth_signed: !registers.is_set(DX_CLIP_SPACE_DEF)
                 && positions::transforms(registers, 2),
-            last_provokes: registers.is_set(PROVOKING_VTX_LAST),
+            last_provokes,
             ..Conventions::VULKAN
         },
         ..State::new([0; 2])
